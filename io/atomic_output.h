@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string_view>
+
+#include "io/files.h"
+
+namespace winnow {
+
+// Throws unless a file can be made at `path`. One that is there is refused unless `replace`.
+void CheckOutputFile(const Path& path, bool replace);
+// Throws unless `path` is an empty folder, or one that can be made.
+void CheckOutputFolder(const Path& path);
+
+// A hidden path where an output is built, on the output's own file system. Unless it is committed
+// it is removed, and the output's missing parent folders are never made.
+class Staging {
+ public:
+  explicit Staging(const Path& target);
+  ~Staging();
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+
+  const Path& path() const { return path_; }
+  // Renames what is at path() to the target, replacing a file or an empty folder.
+  void Commit();
+
+ private:
+  Path target_;
+  Path path_;
+};
+
+// A file that appears whole, on Commit(), or not at all. It replaces what is at `target`.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const Path& target);
+
+  void Write(std::string_view bytes) { file_.Write(bytes); }
+  void Commit();
+
+ private:
+  Staging staging_;
+  File file_;
+};
+
+void WriteFileAtomically(const Path& target, std::string_view contents);
+
+}  // namespace winnow

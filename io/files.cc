@@ -1,0 +1,83 @@
+#include "io/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "io/error.h"
+
+namespace winnow {
+namespace {
+
+[[noreturn]] void Fail(const Path& path, const char* action) {
+  throw InputError(path, ": cannot ", action, ": ", std::strerror(errno));
+}
+
+}  // namespace
+
+File::File(const Path& path, int flags, const Path& shown)
+    : shown_(shown.empty() ? path : shown),
+      descriptor_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) Fail(shown_, (flags & O_ACCMODE) == O_RDONLY ? "read" : "write");
+}
+
+File::~File() { close(descriptor_); }
+
+void File::Write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor_, bytes.data(), bytes.size()));
+    if (written < 0) Fail(shown_, "write");
+    bytes.remove_prefix(written);
+  }
+}
+
+void File::Sync() {
+  if (fsync(descriptor_) != 0) Fail(shown_, "write");
+}
+
+bool File::Lock(bool wait) {
+  if (TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0) return true;
+  if (errno != EWOULDBLOCK) Fail(shown_, "lock");
+  return false;
+}
+
+void StreamFile(const Path& path, const std::function<void(std::string_view)>& consume) {
+  const File file(path, O_RDONLY);
+  std::string piece(size_t{1} << 20, '\0');
+  for (;;) {
+    const ssize_t size = TEMP_FAILURE_RETRY(read(file.descriptor(), piece.data(), piece.size()));
+    if (size < 0) Fail(path, "read");
+    if (size == 0) return;
+    consume({piece.data(), static_cast<size_t>(size)});
+  }
+}
+
+std::string ReadFile(const Path& path) {
+  std::string contents;
+  StreamFile(path, [&](std::string_view piece) { contents += piece; });
+  return contents;
+}
+
+MappedFile::MappedFile(const Path& path) {
+  const File file(path, O_RDONLY);
+  if (!std::filesystem::is_regular_file(path)) throw InputError(path, ": is not a regular file");
+  size_ = std::filesystem::file_size(path);
+  if (size_ == 0) return;
+  void* data = mmap(nullptr, size_, PROT_READ, MAP_SHARED, file.descriptor(), 0);
+  if (data == MAP_FAILED) Fail(path, "map");
+  data_ = static_cast<char*>(data);
+}
+
+MappedFile::~MappedFile() {
+  if (data_ != nullptr) munmap(data_, size_);
+}
+
+void MappedFile::Evict() const {
+  if (data_ != nullptr) madvise(data_, size_, MADV_DONTNEED);
+}
+
+}  // namespace winnow

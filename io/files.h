@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace winnow {
+
+using Path = std::filesystem::path;
+
+// An open file that closes itself. Failures are InputErrors that name the file and the cause.
+class File {
+ public:
+  // `flags` are those of open(2). Errors name `shown` where it is given, and else `path`.
+  File(const Path& path, int flags, const Path& shown = {});
+  ~File();
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+
+  int descriptor() const { return descriptor_; }
+  void Write(std::string_view bytes);
+  // Returns once the contents are on the disk.
+  void Sync();
+  // Takes the file's exclusive flock, until it closes. False if it is held and `wait` is not set.
+  bool Lock(bool wait);
+
+ private:
+  Path shown_;
+  int descriptor_;
+};
+
+// Passes a file's bytes, or a pipe's, to `consume` a piece at a time.
+void StreamFile(const Path& path, const std::function<void(std::string_view)>& consume);
+std::string ReadFile(const Path& path);
+
+// A whole file, mapped read-only.
+class MappedFile {
+ public:
+  explicit MappedFile(const Path& path);
+  ~MappedFile();
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+
+  std::span<const char> bytes() const { return {data_, size_}; }
+  // Takes the pages out of this process's memory. They come back when they are next read.
+  void Evict() const;
+
+ private:
+  char* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+}  // namespace winnow

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <nlohmann/json.hpp>
+
+#include "io/error.h"
+#include "io/files.h"
+
+namespace winnow {
+
+// Keeps its keys in the order given, and so finds one in linear time. Parse an object of very many
+// keys (a vocabulary, a tensor index) as SortedJson.
+using Json = nlohmann::ordered_json;
+using SortedJson = nlohmann::json;
+
+// Both throw an InputError with the line and column; the second names the file too.
+template <typename Document = Json>
+Document ParseJson(std::string_view text);
+template <typename Document = Json>
+Document ReadJson(const Path& path);
+
+// One line, or indented with a final newline. Bytes that are not UTF-8 become U+FFFD.
+std::string DumpLine(const Json& value);
+std::string DumpIndented(const Json& value);
+
+// A value as an error message shows it: shortened if it is long.
+std::string Excerpt(const Json& value);
+
+// Strict conversions: 1.5 is no integer and "1" no number. `name` is what an error calls the value.
+// T is bool, int, int64_t, double, std::string, or a vector of int, int64_t, double or std::string.
+template <typename T>
+T As(const Json& value, std::string_view name);
+
+// The value of `key`, or null if the object has none. Throws if `object` is not an object.
+const Json& Member(const Json& object, const std::string& key);
+// The same for a key that must hold a list.
+const Json& ListMember(const Json& object, const std::string& key);
+
+// Empty when the key is absent or null.
+template <typename T>
+std::optional<T> Find(const Json& object, const std::string& key) {
+  const Json& value = Member(object, key);
+  if (value.is_null()) return std::nullopt;
+  return As<T>(value, key);
+}
+
+template <typename T>
+T Get(const Json& object, const std::string& key) {
+  std::optional<T> value = Find<T>(object, key);
+  if (!value) throw InputError("'", key, "' is missing");
+  return *std::move(value);
+}
+
+template <typename T>
+Json OrNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+// Throws unless the document's "format" is one from 1 to `newest`.
+void CheckFormat(const Json& document, int newest);
+
+}  // namespace winnow

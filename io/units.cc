@@ -1,0 +1,59 @@
+#include "io/units.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_format.h>
+
+#include "io/error.h"
+
+namespace winnow {
+
+std::string FormatBytes(int64_t bytes) {
+  if (bytes < 1000) return Concat(bytes, " B");
+  constexpr std::array kUnits = {"kB", "MB", "GB", "TB"};
+  double size = static_cast<double>(bytes) / 1000;
+  size_t unit = 0;
+  for (; size >= 999.5 && unit + 1 < kUnits.size(); ++unit) size /= 1000;
+  return absl::StrFormat("%.*f %s", size < 9.995 ? 2 : size < 99.95 ? 1 : 0, size, kUnits[unit]);
+}
+
+std::string FormatDuration(double seconds) {
+  const int64_t whole = std::llround(seconds);
+  if (whole < 60) return Concat(whole, "s");
+  if (whole < 3600) return absl::StrFormat("%dm%02ds", whole / 60, whole % 60);
+  return absl::StrFormat("%dh%02dm", whole / 3600, whole % 3600 / 60);
+}
+
+int64_t ParseBytes(const std::string& text) {
+  static const std::map<std::string, double> kUnits = {
+      {"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},     {"tb", 1e12},
+      {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}, {"k", 0x1p10},
+      {"m", 0x1p20},   {"g", 0x1p30},   {"t", 0x1p40}};
+  const size_t split = std::min(text.find_first_not_of("0123456789. "), text.size());
+  const auto unit = kUnits.find(absl::AsciiStrToLower(text.substr(split)));
+  double amount = 0;
+  if (unit == kUnits.end() || !absl::SimpleAtod(text.substr(0, split), &amount) ||
+      amount * unit->second < 1 || amount * unit->second > 0x1p60) {
+    throw InputError("'", text, "' is not a size such as 20GiB or 512MB");
+  }
+  return static_cast<int64_t>(amount * unit->second);
+}
+
+double ParseRatio(const std::string& text) {
+  const bool percent = text.ends_with('%');
+  double ratio = 0;
+  const bool number = absl::SimpleAtod(text.substr(0, text.size() - (percent ? 1 : 0)), &ratio);
+  if (percent) ratio /= 100;
+  if (!number || !(ratio > 0 && ratio < 1)) {
+    throw InputError("ratio '", text, "' is impossible: it is the share of experts to remove, ",
+                     "above 0 and below 1, such as 0.25 or 25%");
+  }
+  return ratio;
+}
+
+}  // namespace winnow
