@@ -1,0 +1,104 @@
+#include "text/tokenizer/added_tokens.h"
+
+#include <algorithm>
+
+#include "text/tokenizer/pattern.h"
+#include "text/tokenizer/unicode_versions.h"
+#include "text/tokenizer/utf8.h"
+
+namespace winnow {
+namespace {
+
+bool IsSpaceAt(std::string_view text, size_t offset) {
+  static const Pattern kSpace = Pattern::Regex(R"(\p{White_Space})");
+  return kSpace.MatchesAt(text, offset);
+}
+
+bool TouchesWord(std::string_view text, size_t begin, size_t end) {
+  static const Pattern kWord = Pattern::Regex(WordCharacterPattern());
+  return (begin > 0 && kWord.MatchesAt(text, PreviousOffset(text, begin))) ||
+         kWord.MatchesAt(text, end);
+}
+
+// Where the white space that ends at `offset` begins, or `limit` if that is later.
+size_t SpaceBefore(std::string_view text, size_t offset, size_t limit) {
+  while (offset > limit && IsSpaceAt(text, PreviousOffset(text, offset))) {
+    offset = PreviousOffset(text, offset);
+  }
+  return std::max(offset, limit);
+}
+
+size_t SpaceAfter(std::string_view text, size_t offset) {
+  while (IsSpaceAt(text, offset)) NextCharacter(text, offset);
+  return offset;
+}
+
+}  // namespace
+
+void AddedTokens::Trie::Insert(std::string_view spelling, Token id) {
+  first_bytes_.set(static_cast<unsigned char>(spelling.front()));
+  int node = 0;
+  for (const char byte : spelling) {
+    node = children_.try_emplace(std::pair(node, byte), children_.size() + 1).first->second;
+  }
+  ids_.try_emplace(node, id);
+}
+
+std::optional<AddedTokens::Match> AddedTokens::Trie::Find(std::string_view text,
+                                                          size_t offset) const {
+  std::optional<Match> longest;
+  for (size_t begin = offset; begin < text.size() && !longest; ++begin) {
+    if (!first_bytes_[static_cast<unsigned char>(text[begin])]) continue;
+    int node = 0;
+    for (size_t end = begin; end < text.size();) {
+      const auto child = children_.find(std::pair(node, text[end++]));
+      if (child == children_.end()) break;
+      node = child->second;
+      if (const auto id = ids_.find(node); id != ids_.end()) longest = {id->second, begin, end};
+    }
+  }
+  return longest;
+}
+
+AddedTokens::AddedTokens(const TokenList& list, const Bpe& model, const Normalizer& normalizer)
+    : split_special_tokens_(list.split_special_tokens) {
+  absl::flat_hash_map<std::string, Token> new_ids;
+  for (const AddedToken& token : list.tokens) {
+    if (token.content.empty()) continue;
+    std::optional<Token> id = model.Id(token.content);
+    if (!id)
+      id = new_ids.try_emplace(token.content, model.entries() + new_ids.size()).first->second;
+    tokens_[*id] = {token, token.normalized ? normalizer.Apply(token.content) : token.content};
+    if (token.special) specials_.insert(token.content);
+  }
+  for (const auto& [id, entry] : tokens_) {
+    (entry.token.normalized ? normalized_trie_ : raw_trie_).Insert(entry.spelling, id);
+  }
+}
+
+void AddedTokens::Extract(std::string_view text, bool normalized, Tokens& ids,
+                          const std::function<void(std::string_view)>& between) const {
+  const Trie& trie = normalized ? normalized_trie_ : raw_trie_;
+  size_t taken = 0;      // the end of the last token, with the space that it took
+  size_t space_end = 0;  // kept so that no run of space is scanned twice
+  for (auto match = trie.Find(text, 0); match; match = trie.Find(text, match->end)) {
+    const AddedToken& token = tokens_.at(match->id).token;
+    if (split_special_tokens_ && IsSpecial(token.content)) continue;
+    if (token.single_word && TouchesWord(text, match->begin, match->end)) continue;
+    const size_t begin = token.lstrip ? SpaceBefore(text, match->begin, taken) : match->begin;
+    size_t end = match->end;
+    if (token.rstrip) end = space_end = SpaceAfter(text, std::max(end, space_end));
+    if (begin >= end) continue;  // It is white space that the last token took.
+    if (taken < begin) between(text.substr(taken, begin - taken));
+    ids.push_back(match->id);
+    taken = end;
+  }
+  if (taken < text.size()) between(text.substr(taken));
+}
+
+const std::string* AddedTokens::Spelling(Token id) const {
+  const auto found = tokens_.find(id);
+  return found == tokens_.end() ? nullptr : &found->second.spelling;
+}
+
+}  // namespace winnow

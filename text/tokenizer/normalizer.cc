@@ -1,0 +1,107 @@
+#include "text/tokenizer/normalizer.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+
+#include "text/tokenizer/steps.h"
+#include "text/tokenizer/unicode_versions.h"
+#include "text/tokenizer/utf8.h"
+
+namespace winnow {
+namespace {
+
+using Characters = std::vector<utf8proc_int32_t>;
+
+int CombiningClass(utf8proc_int32_t character) {
+  return utf8proc_get_property(character)->combining_class;
+}
+
+void AppendDecomposed(char32_t character, utf8proc_option_t options, Characters& characters) {
+  std::array<utf8proc_int32_t, 18> parts{};  // Unicode promises that none is longer.
+  const utf8proc_ssize_t count =
+      utf8proc_decompose_char(character, parts.data(), parts.size(), options, nullptr);
+  characters.insert(characters.end(), parts.begin(), parts.begin() + count);
+}
+
+// Canonical ordering. utf8proc's own is quadratic in the length of a run of marks.
+void SortMarks(Characters& characters) {
+  for (auto run = characters.begin(); run != characters.end();) {
+    const auto end = std::find_if(run + 1, characters.end(),
+                                  [](auto character) { return CombiningClass(character) == 0; });
+    if (end - run > 1) {
+      std::stable_sort(run, end,
+                       [](auto a, auto b) { return CombiningClass(a) < CombiningClass(b); });
+    }
+    run = end;
+  }
+}
+
+// Orders the decomposed characters, composes them if `options` say so, and moves them to `text`.
+void Flush(Characters& pending, utf8proc_option_t options, std::string& text) {
+  if (pending.size() > 1) {
+    SortMarks(pending);
+    pending.resize(utf8proc_normalize_utf32(pending.data(), pending.size(), options));
+  }
+  for (const utf8proc_int32_t character : pending) AppendCharacter(character, text);
+  pending.clear();
+}
+
+template <int kForm>
+std::string NormalForm(std::string_view text) {
+  const auto options = static_cast<utf8proc_option_t>(kForm | UTF8PROC_STABLE);
+  std::string normalized;
+  normalized.reserve(text.size());
+  Characters pending;
+  for (size_t offset = 0; offset < text.size();) {
+    const char32_t character = NextCharacter(text, offset);
+    if (character < 0x80) {  // ASCII combines with nothing before it.
+      Flush(pending, options, normalized);
+      pending.push_back(character);
+    } else if (IsLeftUnnormalized(character)) {
+      Flush(pending, options, normalized);
+      AppendCharacter(character, normalized);
+    } else {
+      AppendDecomposed(character, options, pending);
+    }
+  }
+  Flush(pending, options, normalized);
+  return normalized;
+}
+
+std::string Lowercase(std::string_view text) {
+  std::string lower;
+  lower.reserve(text.size());
+  for (size_t offset = 0; offset < text.size();) {
+    AppendLowercase(NextCharacter(text, offset), lower);
+  }
+  return lower;
+}
+
+}  // namespace
+
+Normalizer::Normalizer(const Json& stage) {
+  for (const Step& step :
+       ListSteps(stage, "normalizers", {"NFC", "NFD", "NFKC", "NFKD", "Lowercase"})) {
+    if (step.type == "NFC") {
+      steps_.push_back(NormalForm<UTF8PROC_COMPOSE>);
+    } else if (step.type == "NFD") {
+      steps_.push_back(NormalForm<UTF8PROC_DECOMPOSE>);
+    } else if (step.type == "NFKC") {
+      steps_.push_back(NormalForm<UTF8PROC_COMPOSE | UTF8PROC_COMPAT>);
+    } else if (step.type == "NFKD") {
+      steps_.push_back(NormalForm<UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT>);
+    } else {
+      steps_.push_back(Lowercase);
+    }
+  }
+}
+
+std::string Normalizer::Apply(std::string_view text) const {
+  std::string normalized(text);
+  for (const auto step : steps_) normalized = step(normalized);
+  return normalized;
+}
+
+}  // namespace winnow

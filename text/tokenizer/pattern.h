@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace winnow {
+
+// A compiled Oniguruma pattern over valid UTF-8. Copies share it, and threads may search at once.
+class Pattern {
+ public:
+  // General categories, such as \p{L}, are those of Unicode 16. Throws an InputError if
+  // `expression` is malformed.
+  static Pattern Regex(const std::string& expression);
+  static Pattern Literal(const std::string& text);
+
+  // Gives the byte range of each match, from left to right. An empty match counts unless it touches
+  // the match before it. Throws an InputError if the pattern backtracks without end.
+  void ForEachMatch(std::string_view text,
+                    const std::function<void(size_t begin, size_t end)>& visit) const;
+
+  bool MatchesAt(std::string_view text, size_t offset) const;
+
+ private:
+  struct Compiled;
+  explicit Pattern(std::shared_ptr<const Compiled> compiled) : compiled_(std::move(compiled)) {}
+
+  std::shared_ptr<const Compiled> compiled_;
+};
+
+}  // namespace winnow

@@ -1,0 +1,191 @@
+#include "text/tokenizer/unicode_versions.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <absl/strings/str_format.h>
+
+#include "text/tokenizer/utf8.h"
+
+namespace winnow {
+namespace {
+
+struct Range {
+  uint32_t first;
+  uint32_t last;
+};
+
+// In order. These cover what Unicode 10 to 17 added that decomposes, composes or is reordered, and
+// U+11A7, a vowel that utf8proc 2.8 drops after a Hangul syllable.
+constexpr Range kUnnormalized[] = {
+    {0x7FD, 0x7FD},     {0x897, 0x89F},     {0x8CA, 0x8D3},     {0x9FE, 0x9FE},
+    {0xC3C, 0xC3C},     {0xD3B, 0xD3C},     {0xEBA, 0xEBA},     {0x11A7, 0x11A7},
+    {0x1715, 0x1715},   {0x1ABF, 0x1AEB},   {0x1DF6, 0x1DFA},   {0x32FF, 0x32FF},
+    {0xA7F1, 0xA7F4},   {0xA82C, 0xA82C},   {0xAB69, 0xAB69},   {0x105C9, 0x105E4},
+    {0x10781, 0x107BA}, {0x10D24, 0x10D6D}, {0x10EAB, 0x10F85}, {0x11070, 0x11070},
+    {0x1133B, 0x1133B}, {0x11382, 0x113D0}, {0x1145E, 0x1145E}, {0x11839, 0x1183A},
+    {0x11930, 0x11A99}, {0x11D42, 0x11F42}, {0x1611E, 0x1612F}, {0x16D63, 0x16D6A},
+    {0x16FF0, 0x16FF1}, {0x1CCD6, 0x1CCF9}, {0x1E030, 0x1E6F5}, {0x1F16C, 0x1F16C},
+    {0x1FBF0, 0x1FBF9}};
+
+// These cover the punctuation that Unicode 9 to 17 added, and none of Unicode 8's.
+constexpr Range kRecentPunctuation[] = {{0x61D, 0x61D},     {0x9FD, 0xA76},     {0xC77, 0xC84},
+                                        {0x1B4E, 0x1B4F},   {0x1B7D, 0x1B7F},   {0x2E43, 0x2E5D},
+                                        {0x10D6E, 0x10F89}, {0x113D4, 0x1145D}, {0x11660, 0x116B9},
+                                        {0x1183B, 0x11FFF}, {0x12FF1, 0x12FF2}, {0x16D6D, 0x16FE2},
+                                        {0x1E5FF, 0x1E95F}};
+
+struct Category {
+  std::string_view name;
+  std::vector<Range> members;
+};
+
+const std::vector<Category>& RecentCategories() {
+  static const std::vector<Category> kCategories = {
+      {"Cf", {{0x13439, 0x1343F}}},
+      {"Ll",
+       {{0x1C8A, 0x1C8A},
+        {0xA7CD, 0xA7CD},
+        {0xA7DB, 0xA7DB},
+        {0x10D70, 0x10D85},
+        {0x1DF25, 0x1DF2A}}},
+      {"Lm",
+       {{0x10D4E, 0x10D4E},
+        {0x10D6F, 0x10D6F},
+        {0x16D40, 0x16D42},
+        {0x16D6B, 0x16D6C},
+        {0x1E030, 0x1E06D},
+        {0x1E4EB, 0x1E4EB}}},
+      {"Lo", {{0x105C0, 0x105F3}, {0x10D4A, 0x10D4D}, {0x10D4F, 0x10D4F}, {0x10EC2, 0x10EC4},
+              {0x1123F, 0x11240}, {0x11380, 0x11389}, {0x1138B, 0x1138B}, {0x1138E, 0x1138E},
+              {0x11390, 0x113B5}, {0x113B7, 0x113B7}, {0x113D1, 0x113D1}, {0x113D3, 0x113D3},
+              {0x11BC0, 0x11BE0}, {0x11F02, 0x11F02}, {0x11F04, 0x11F10}, {0x11F12, 0x11F33},
+              {0x1342F, 0x1342F}, {0x13441, 0x13446}, {0x13460, 0x143FA}, {0x16100, 0x1611D},
+              {0x16D43, 0x16D6A}, {0x18CFF, 0x18CFF}, {0x1B132, 0x1B132}, {0x1B155, 0x1B155},
+              {0x1E4D0, 0x1E4EA}, {0x1E5D0, 0x1E5ED}, {0x1E5F0, 0x1E5F0}, {0x2B739, 0x2B739},
+              {0x2EBF0, 0x2EE5D}, {0x31350, 0x323AF}}},
+      {"Lu",
+       {{0x1C89, 0x1C89},
+        {0xA7CB, 0xA7CC},
+        {0xA7DA, 0xA7DA},
+        {0xA7DC, 0xA7DC},
+        {0x10D50, 0x10D65}}},
+      {"Mc",
+       {{0xCF3, 0xCF3},
+        {0x113B8, 0x113BA},
+        {0x113C2, 0x113C2},
+        {0x113C5, 0x113C5},
+        {0x113C7, 0x113CA},
+        {0x113CC, 0x113CD},
+        {0x113CF, 0x113CF},
+        {0x11F03, 0x11F03},
+        {0x11F34, 0x11F35},
+        {0x11F3E, 0x11F3F},
+        {0x11F41, 0x11F41},
+        {0x1612A, 0x1612C}}},
+      {"Mn", {{0x897, 0x897},     {0xECE, 0xECE},     {0x10D69, 0x10D6D}, {0x10EFC, 0x10EFF},
+              {0x11241, 0x11241}, {0x113BB, 0x113C0}, {0x113CE, 0x113CE}, {0x113D0, 0x113D0},
+              {0x113D2, 0x113D2}, {0x113E1, 0x113E2}, {0x11F00, 0x11F01}, {0x11F36, 0x11F3A},
+              {0x11F40, 0x11F40}, {0x11F42, 0x11F42}, {0x11F5A, 0x11F5A}, {0x13440, 0x13440},
+              {0x13447, 0x13455}, {0x1611E, 0x16129}, {0x1612D, 0x1612F}, {0x1E08F, 0x1E08F},
+              {0x1E4EC, 0x1E4EF}, {0x1E5EE, 0x1E5EF}}},
+      {"Nd",
+       {{0x10D40, 0x10D49},
+        {0x116D0, 0x116E3},
+        {0x11BF0, 0x11BF9},
+        {0x11F50, 0x11F59},
+        {0x16130, 0x16139},
+        {0x16D70, 0x16D79},
+        {0x1CCF0, 0x1CCF9},
+        {0x1E4F0, 0x1E4F9},
+        {0x1E5F1, 0x1E5FA}}},
+      {"No", {{0x1D2C0, 0x1D2D3}}},
+      {"Pd", {{0x10D6E, 0x10D6E}}},
+      {"Po",
+       {{0x1B4E, 0x1B4F},
+        {0x1B7F, 0x1B7F},
+        {0x113D4, 0x113D5},
+        {0x113D7, 0x113D8},
+        {0x11B00, 0x11B09},
+        {0x11BE1, 0x11BE1},
+        {0x11F43, 0x11F4F},
+        {0x16D6D, 0x16D6F},
+        {0x1E5FF, 0x1E5FF}}},
+      {"Sm", {{0x10D8E, 0x10D8F}}},
+      {"So", {{0x2427, 0x2429},   {0x2FFC, 0x2FFF},   {0x31E4, 0x31E5},   {0x31EF, 0x31EF},
+              {0x1CC00, 0x1CCEF}, {0x1CD00, 0x1CEB3}, {0x1F6DC, 0x1F6DC}, {0x1F774, 0x1F776},
+              {0x1F77B, 0x1F77F}, {0x1F7D9, 0x1F7D9}, {0x1F8B2, 0x1F8BB}, {0x1F8C0, 0x1F8C1},
+              {0x1FA75, 0x1FA77}, {0x1FA87, 0x1FA89}, {0x1FA8F, 0x1FA8F}, {0x1FAAD, 0x1FAAF},
+              {0x1FABB, 0x1FABF}, {0x1FAC6, 0x1FAC6}, {0x1FACE, 0x1FACF}, {0x1FADA, 0x1FADC},
+              {0x1FADF, 0x1FADF}, {0x1FAE8, 0x1FAE9}, {0x1FAF7, 0x1FAF8}, {0x1FBCB, 0x1FBEF}}}};
+  return kCategories;
+}
+
+struct CasePairs {
+  Range upper;
+  uint32_t first_lower;
+};
+
+// The capitals of Unicode 16 and 17.
+constexpr CasePairs kRecentCapitals[] = {
+    {{0x1C89, 0x1C89}, 0x1C8A},   {{0xA7CB, 0xA7CB}, 0x264},  {{0xA7CC, 0xA7CC}, 0xA7CD},
+    {{0xA7CE, 0xA7CE}, 0xA7CF},   {{0xA7D2, 0xA7D2}, 0xA7D3}, {{0xA7D4, 0xA7D4}, 0xA7D5},
+    {{0xA7DA, 0xA7DA}, 0xA7DB},   {{0xA7DC, 0xA7DC}, 0x19B},  {{0x10D50, 0x10D65}, 0x10D70},
+    {{0x16EA0, 0x16EB8}, 0x16EBB}};
+
+std::string ClassMembers(std::span<const Range> ranges) {
+  std::string members;
+  for (const Range& range : ranges) {
+    absl::StrAppendFormat(&members, R"(\x{%X}-\x{%X})", range.first, range.last);
+  }
+  return members;
+}
+
+}  // namespace
+
+bool IsLeftUnnormalized(char32_t character) {
+  const Range* found =
+      std::partition_point(std::begin(kUnnormalized), std::end(kUnnormalized),
+                           [&](const Range& range) { return range.last < character; });
+  return found != std::end(kUnnormalized) && found->first <= character;
+}
+
+void AppendLowercase(char32_t character, std::string& text) {
+  if (character == 0x130) {  // the one capital whose lower case is two characters
+    text += "i\u0307";
+    return;
+  }
+  char32_t lower = utf8proc_tolower(character);
+  for (const CasePairs& pairs : kRecentCapitals) {
+    if (character < pairs.upper.first) break;
+    if (character <= pairs.upper.last) lower = pairs.first_lower + (character - pairs.upper.first);
+  }
+  AppendCharacter(lower, text);
+}
+
+std::string RecentMembers(std::string_view category) {
+  std::string members;
+  for (const Category& recent : RecentCategories()) {
+    if (category == recent.name || category == recent.name.substr(0, 1)) {
+      members += ClassMembers(recent.members);
+    }
+  }
+  return members;
+}
+
+std::string DigitPattern() { return R"([\p{N}\x{11DE0}-\x{11DE9}\x{16FF4}-\x{16FF6}])"; }
+
+std::string PunctuationPattern() {
+  // ASCII's symbols count too, and U+166D and U+111C9 have since left the category.
+  return R"([\p{P}$+<=>^`|~\x{166D}\x{111C9}&&[^)" + ClassMembers(kRecentPunctuation) + "]]";
+}
+
+std::string WordCharacterPattern() {
+  return R"([\p{Alphabetic}\p{L}\p{M}\p{Nd}\p{Pc}\p{Join_Control}])";
+}
+
+}  // namespace winnow

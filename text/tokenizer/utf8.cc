@@ -1,0 +1,64 @@
+#include "text/tokenizer/utf8.h"
+
+#include <utf8proc.h>
+
+#include <array>
+
+#include <absl/strings/str_format.h>
+
+#include "io/json.h"
+
+namespace winnow {
+namespace {
+
+// The length of the character at `offset`, or a negative number if it is broken.
+utf8proc_ssize_t ReadCharacter(std::string_view text, size_t offset, utf8proc_int32_t& character) {
+  character = static_cast<unsigned char>(text[offset]);
+  if (character < 0x80) return 1;
+  return utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data() + offset),
+                          text.size() - offset, &character);
+}
+
+}  // namespace
+
+void CheckUtf8(std::string_view text) {
+  for (size_t offset = 0; offset < text.size();) {
+    utf8proc_int32_t character = 0;
+    const utf8proc_ssize_t length = ReadCharacter(text, offset, character);
+    if (length < 0) {
+      throw InputError(absl::StrFormat("the text is not UTF-8: byte 0x%02X at offset %d",
+                                       static_cast<unsigned char>(text[offset]), offset));
+    }
+    offset += length;
+  }
+}
+
+std::string RepairUtf8(const std::string& bytes) {
+  // utf8proc has no lossy decoder, but the JSON writer is one.
+  return As<std::string>(ParseJson(DumpLine(bytes)), "text");
+}
+
+char32_t NextCharacter(std::string_view text, size_t& offset) {
+  utf8proc_int32_t character = 0;
+  offset += ReadCharacter(text, offset, character);
+  return character;
+}
+
+size_t PreviousOffset(std::string_view text, size_t offset) {
+  do {
+    --offset;
+  } while ((text[offset] & 0xC0) == 0x80);
+  return offset;
+}
+
+void AppendCharacter(char32_t character, std::string& text) {
+  if (character < 0x80) {
+    text += static_cast<char>(character);
+    return;
+  }
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  const utf8proc_ssize_t length = utf8proc_encode_char(character, bytes.data());
+  text.append(reinterpret_cast<const char*>(bytes.data()), length);
+}
+
+}  // namespace winnow
