@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "io/error.h"
+
+namespace winnow {
+
+// "scheme://host:port", in lower case. Throws unless `url` is an http or https address.
+std::string Origin(const std::string& url);
+
+// Percent-encodes `text` as one segment of an address's path.
+std::string EscapeSegment(std::string_view text);
+
+// No whole reply came: the name did not resolve, the connection failed or stalled, and the like.
+class ConnectionError : public InputError {
+ public:
+  ConnectionError(const std::string& cause, bool transient)
+      : InputError(cause), transient_(transient) {}
+
+  // Whether trying again might help.
+  bool transient() const { return transient_; }
+
+ private:
+  bool transient_;
+};
+
+struct HttpOptions {
+  std::string token;         // a bearer token; none if empty
+  std::string token_origin;  // the only origin that is sent it
+  std::string ca_file;       // libcurl's own default if empty
+};
+
+struct HttpReply {
+  int status = 0;
+  std::map<std::string, std::string> headers;  // names in lower case
+  std::string body;
+
+  bool ok() const { return status / 100 == 2; }
+  // Empty if the reply has no such header. `name` is in lower case.
+  std::string Header(const std::string& name) const;
+};
+
+struct HttpRequest {
+  std::string url;
+  int64_t offset = 0;        // asks for the bytes from here on; a server may send them all
+  int timeout_seconds = 10;  // of silence, not for the whole reply
+  // If set, takes the body of a successful reply, in pieces, in place of HttpReply::body. What it
+  // throws ends the request and comes out of Get().
+  std::function<void(int status, std::string_view piece)> consume;
+};
+
+// A libcurl session, which reuses its connections. For one thread at a time.
+class Http {
+ public:
+  explicit Http(HttpOptions options);
+
+  // One attempt, with redirects followed. Once a redirect has left the token's origin, the token is
+  // not sent again. Returns a reply of any status, or throws a ConnectionError.
+  HttpReply Get(const HttpRequest& request);
+
+ private:
+  HttpReply GetOne(const std::string& url, const HttpRequest& request, bool with_token);
+
+  HttpOptions options_;
+  std::unique_ptr<void, void (*)(void*)> handle_;
+};
+
+}  // namespace winnow

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/files.h"
+
+namespace winnow {
+
+struct HubName {
+  std::string repository;  // "ORG/NAME"
+  std::string revision;    // a branch, a tag or a commit
+};
+
+// Reads ORG/NAME[@REVISION]; the revision defaults to main. Empty if `text` is no such name.
+std::optional<HubName> ParseHubName(const std::string& text);
+
+// Whether `text` is a whole hash, in lower case. Git's names commits and plain files.
+bool IsGitHash(std::string_view text);
+bool IsSha256(std::string_view text);
+
+// A file of one commit.
+struct HubFile {
+  std::string path;
+  int64_t size = 0;
+  std::string git_hash;
+  std::string sha256;    // empty unless the file is stored in LFS
+  std::string xet_hash;  // may be empty; only passed on, for huggingface_hub
+
+  // The hash of the contents, which names them in the cache.
+  const std::string& blob() const { return sha256.empty() ? git_hash : sha256; }
+};
+
+// A commit's files, by path.
+using HubListing = std::map<std::string, HubFile>;
+
+// Throws unless the file's path and hashes are safe to use as names on the disk.
+void CheckHubFile(const HubFile& file);
+
+// The safetensors file, or the index of shards, that a loader would open. Empty if there is none.
+std::string WeightsEntry(const HubListing& listing);
+bool IsIndex(std::string_view path);
+// The shards that an index names, each once.
+std::vector<std::string> ReadShardNames(const Path& index);
+
+// Whether an export carries the file over: configs, tokenizers, templates, licences and code.
+bool IsSideFile(const HubFile& file);
+// Whether a model would behave differently without this side file.
+bool IsEssential(std::string_view path);
+
+}  // namespace winnow

@@ -1,0 +1,98 @@
+"""A small repository for the mock hub, and a user who fetches it through build/hub_probe."""
+
+import json
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.mock_hub import REPO, MockHub, blob_name
+from support.paths import BUILD
+
+
+def index_of(*shards):
+    return json.dumps({"weight_map": {f"t{i}": name for i, name in enumerate(shards)}}).encode()
+
+
+SHARD, OTHER_SHARD = "model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"
+INDEX = "model.safetensors.index.json"
+WEIGHTS = {name: random.Random(name).randbytes(200_000) for name in (SHARD, OTHER_SHARD)}
+SIDE_NAMES = [
+    *("config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json"),
+    *("tokenizer.model", "merges.txt", "chat_template.jinja", "modeling_tiny.py", "README.md"),
+    *("additional_chat_templates/tools.jinja", "notes #1 & 100% café?.md"),
+]
+DESCRIPTION = {name: f"the text of {name}".encode() for name in SIDE_NAMES} | {
+    INDEX: index_of(SHARD, OTHER_SHARD, SHARD),
+    "LICENSE": b"the same twice",
+    "NOTICE": b"the same twice",
+    "__init__.py": b"",
+}
+UNWANTED_NAMES = [
+    *("pytorch_model.bin", "pytorch_model.bin.index.json", "model.pt", "model-q4.gguf"),
+    *("consolidated.safetensors", "consolidated.safetensors.index.json", "onnx/model.onnx"),
+    *("original/config.json", "original/model.safetensors", ".gitattributes", "banner.png"),
+]
+MODEL = DESCRIPTION | WEIGHTS
+FILES = MODEL | {name: f"the bytes of {name}".encode() for name in UNWANTED_NAMES}
+
+
+def contents(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+class User:
+    """Runs the probe with no environment but a home folder and the mock hub's address."""
+
+    def __init__(self, home, hub):
+        self.home = home
+        self.cache = home / ".cache" / "huggingface" / "hub"
+        self.folder = self.cache / "models--acme--tiny-moe"
+        self.environment = {"HOME": str(home), "HF_ENDPOINT": hub.url}
+        self.errors = ""  # the last run's standard error
+
+    def blob(self, name):
+        return self.folder / "blobs" / blob_name(name, FILES[name])
+
+    def partial(self, name):
+        return self.blob(name).with_suffix(".incomplete")
+
+    def start(self, *steps, model=REPO, base="", **variables):
+        return subprocess.Popen(
+            [BUILD / "hub_probe", model, base, *(steps or ["everything"])],
+            env=self.environment | {name: str(value) for name, value in variables.items()},
+            cwd=self.home,
+            text=True,
+            **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE),
+        )
+
+    def finish(self, process, status=0):
+        try:
+            output, self.errors = process.communicate("\n", timeout=60)
+        finally:
+            process.kill()
+        assert process.returncode == status, self.errors
+        return output
+
+    def fetch(self, *steps, **options):
+        """The folder that every step gave."""
+        [folder] = set(self.finish(self.start(*steps, **options)).splitlines())
+        return Path(folder)
+
+    def error(self, *steps, **options):
+        """The message of the InputError that must come."""
+        self.finish(self.start(*steps, **options), status=2)
+        return self.errors.splitlines()[-1]
+
+
+@pytest.fixture(name="hub")
+def hub_fixture():
+    hub = MockHub()
+    hub.push(FILES)
+    yield hub
+    hub.close()
+
+
+@pytest.fixture(name="user")
+def user_fixture(tmp_path, hub):
+    return User(tmp_path, hub)
