@@ -53,8 +53,11 @@ struct Results {
   std::vector<VariantResult> variants;        // the original first
 };
 
-// RUN_DIR/results.json.
+// Writes RUN_DIR/results.json. Each variant has its SummaryRecord and then its "completions". A
+// value that is undefined or not finite is null.
 void WriteResults(const Results& results, const Path& run_folder);
+// Reads it back; a null in a TextResult becomes NaN. Figures that follow from others (medians,
+// rates) are not read. A missing or damaged file is an InputError.
 Results ReadResults(const Path& run_folder);
 
 }  // namespace winnow

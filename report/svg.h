@@ -1,0 +1,61 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace winnow {
+
+// In pixels, from the top left corner.
+struct SvgPoint {
+  double x = 0;
+  double y = 0;
+};
+
+struct SvgBox {
+  double left = 0;
+  double top = 0;
+  double right = 0;
+  double bottom = 0;
+};
+
+struct ShapeStyle {
+  std::string_view fill = "none";
+  std::string_view stroke = "none";
+  double stroke_width = 1;
+  bool dashed = false;
+};
+
+enum class TextAnchor { kStart, kMiddle, kEnd };
+
+struct TextStyle {
+  double size = 12;
+  TextAnchor anchor = TextAnchor::kMiddle;
+  std::string_view colour = "#000000";
+  bool bold = false;
+  bool vertical = false;  // it reads upwards
+};
+
+// An SVG document, drawn back to front. It escapes every string, and has no ids or style sheets,
+// so any number of them can stand in one HTML page.
+class Svg {
+ public:
+  void Line(SvgPoint from, SvgPoint to, const ShapeStyle& style);
+  void Rectangle(const SvgBox& box, const ShapeStyle& style);
+  void Polygon(std::span<const SvgPoint> corners, const ShapeStyle& style);
+  // `at` is on the baseline.
+  void Text(SvgPoint at, std::string_view text, const TextStyle& style,
+            std::string_view superscript = {});
+
+  // What is drawn until EndGroup() has the class `kind`, and `title`, if any, as its tooltip.
+  void BeginGroup(std::string_view kind, std::string_view title = {});
+  void EndGroup();
+
+  // The <svg> element, on white, which is also a whole file. A screen reader says `description`.
+  std::string Document(double width, double height, std::string_view description) const;
+
+ private:
+  std::string body_;
+};
+
+}  // namespace winnow

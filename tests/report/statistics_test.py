@@ -1,0 +1,34 @@
+"""Quantiles against NumPy, and densities against SciPy."""
+
+import json
+import subprocess
+
+import numpy as np
+import pytest
+from scipy.stats import gaussian_kde
+from support.paths import BUILD
+
+QUANTILES = [0, 0.005, 0.25, 1 / 3, 0.5, 0.75, 0.995, 1]
+
+
+def probe(folder, values, at=()):
+    request = folder / "request.json"
+    request.write_text(json.dumps({"values": sorted(values), "q": QUANTILES, "at": list(at)}))
+    return json.loads(subprocess.check_output([BUILD / "report_probe", "statistics", request]))
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 32, 101, 1000])
+def test_quantiles_and_densities(tmp_path, count):
+    values = np.random.default_rng(count).lognormal(size=count).round(2)  # so that some tie
+    at = np.linspace(values.min(), values.max(), 40)
+    answer = probe(tmp_path, values, at)
+    density = gaussian_kde(values, bw_method="scott")
+    np.testing.assert_allclose(answer["quantiles"], np.quantile(values, QUANTILES), rtol=1e-13)
+    np.testing.assert_allclose(answer["bandwidth"] ** 2, density.covariance[0, 0], rtol=1e-12)
+    np.testing.assert_allclose(answer["densities"], density(at), rtol=1e-10)
+
+
+@pytest.mark.parametrize("count", [1, 3, 10])
+def test_equal_values_have_no_bandwidth(tmp_path, count):
+    answer = probe(tmp_path, [0.1] * count)
+    assert answer == {"bandwidth": 0, "quantiles": [0.1] * len(QUANTILES)}
