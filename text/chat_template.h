@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "io/files.h"
+#include "io/json.h"
+#include "text/jinja/template.h"
+
+namespace winnow {
+
+struct ChatOptions {
+  bool add_generation_prompt = false;
+  // "YYYY-MM-DD": what `strftime_now` sees, at midnight. Today, local, when empty.
+  std::string date;
+  // Further template variables: tools, documents, enable_thinking, ...
+  Json variables = Json::object();
+};
+
+// A model's chat template, which renders as `apply_chat_template` of transformers does.
+class ChatTemplate {
+ public:
+  // Reads chat_template.jinja, else the `chat_template` of tokenizer_config.json (a string, or a
+  // list of named ones), else that of chat_template.json. The special tokens (bos_token, ...)
+  // become variables. Throws an InputError if there is no template, or if it does not parse.
+  explicit ChatTemplate(const Path& model_folder);
+
+  // `messages` is a list of one or more objects. A template named "tool_use" serves where tools are
+  // given, and else the default one. A template's failure, `raise_exception` included, is an
+  // InputError with its file and line. Thread-safe.
+  std::string Render(const Json& messages, const ChatOptions& options) const;
+
+ private:
+  const jinja::Template& Choose(bool has_tools) const;
+
+  Path folder_;
+  Json special_tokens_;
+  std::optional<jinja::Template> default_;
+  std::optional<jinja::Template> tool_use_;
+  std::string tool_use_error_;  // why it did not parse, which matters only once tools are given
+};
+
+// "YYYY-MM-DD", in the local time zone.
+std::string Today();
+
+// Throws an InputError unless `date` is a real day, written YYYY-MM-DD.
+void CheckDate(const std::string& date);
+
+}  // namespace winnow

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "text/jinja/value.h"
+
+// What a dot and a subscript find, as in Jinja's immutable sandbox. What is missing is undefined,
+// and so is a method that would change its list or dict.
+namespace winnow::jinja {
+
+// `owner.name`: an attribute or a method, or else an element.
+Value GetAttribute(const Value& owner, const Value& name);
+
+// `owner[key]`: an element, or else an attribute or a method.
+Value GetItem(const Value& owner, const Value& key);
+
+}  // namespace winnow::jinja

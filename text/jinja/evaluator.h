@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "text/jinja/globals.h"
+#include "text/jinja/objects.h"
+#include "text/jinja/syntax.h"
+#include "text/jinja/value.h"
+
+namespace winnow::jinja {
+
+// The variables of the template, of one pass of a loop, of a macro's call or of a captured block.
+struct Scope {
+  std::shared_ptr<const Scope> outer;
+  std::map<std::string, Value> variables;
+  Value captured;  // what a kCaptured expression gives
+  bool in_macro = false;
+};
+
+// Computes expressions.
+class Evaluator {
+ public:
+  // `line` follows the evaluation, and so is the place of any InputError.
+  Evaluator(Globals& globals, int& line) : globals_(globals), line_(line) {}
+
+  Value Evaluate(const Expression& node, const Scope& scope);
+
+ private:
+  Value Variable(const std::string& name, const Scope& scope);
+  Value EvaluateComparison(const Expression& node, const Scope& scope);
+  // A call, a filter or a test.
+  Value EvaluateCall(const Expression& node, const Scope& scope);
+  // A node that needs each of its operands once, in order.
+  Value EvaluateStrict(const Expression& node, const Scope& scope);
+
+  Globals& globals_;
+  int& line_;
+};
+
+}  // namespace winnow::jinja

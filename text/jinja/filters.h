@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "text/jinja/objects.h"
+#include "text/jinja/value.h"
+
+namespace winnow::jinja {
+
+// `value | name(arguments)`. `tojson` is that of transformers, which escapes no HTML.
+Value ApplyFilter(const std::string& name, const Value& value, const Arguments& arguments);
+
+}  // namespace winnow::jinja

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "text/jinja/limits.h"
+
+namespace winnow::jinja {
+
+class Value;
+using Items = std::vector<Value>;
+using Entries = std::vector<std::pair<Value, Value>>;  // in the order of insertion
+
+// A value that has an identity: a function, a generator, a namespace or `loop`.
+class Object {
+ public:
+  virtual ~Object() = default;
+  virtual std::string_view type_name() const = 0;
+  // Empty if there is no such attribute.
+  virtual std::optional<Value> Attribute(std::string_view name);
+
+ private:
+  Footprint footprint_{256};
+};
+
+// A Python value. It is cheap to copy and, an Object aside, never changes.
+class Value {
+ public:
+  enum Kind : uint8_t {
+    kUndefined,
+    kNone,
+    kBool,
+    kInt,
+    kFloat,
+    kString,
+    kList,
+    kTuple,
+    kRange,
+    kKeysView,
+    kValuesView,
+    kItemsView,
+    kDict,
+    kObject,
+  };
+
+  Value() = default;  // None
+  // `reason` is the message of the error that using it gives.
+  static Value Undefined(std::string reason);
+  static Value Bool(bool value);
+  static Value Int(int64_t value);
+  static Value Float(double value);
+  // `markup` marks a string as the `safe` filter does: `+` escapes what is joined to it, as HTML.
+  static Value String(std::string text, bool markup = false);
+  static Value Sequence(Kind kind, Items items);  // kList to kItemsView
+  static Value List(Items items) { return Sequence(kList, std::move(items)); }
+  static Value Tuple(Items items) { return Sequence(kTuple, std::move(items)); }
+  static Value Dict(Entries entries);  // whose keys differ
+  // `depth_held` is the greatest depth of the values that the object keeps alive.
+  static Value Of(std::shared_ptr<Object> object, int depth_held = 0);
+
+  Kind kind() const { return kind_; }
+  std::string_view type_name() const;
+  int depth() const { return depth_; }
+  bool is(Kind kind) const { return kind_ == kind; }
+  bool is_integral() const { return is(kBool) || is(kInt); }
+  bool is_number() const { return is_integral() || is(kFloat); }
+  bool has_items() const { return kind_ >= kList && kind_ <= kItemsView; }
+  bool is_indexed() const { return kind_ >= kString && kind_ <= kRange; }
+  bool is_markup() const { return markup_; }
+  bool truthy() const;
+  // Whether both are one string, container or object.
+  bool SharesWith(const Value& other) const { return held_ && held_ == other.held_; }
+
+  // Each throws an InputError for a value of another kind.
+  int64_t integer() const;
+  double number() const;
+  const std::string& text() const;
+  const Items& items() const;
+  const Entries& entries() const;
+
+  // Null unless it is such an object.
+  template <typename Derived = Object>
+  Derived* object() const {
+    return is(kObject) ? dynamic_cast<Derived*>(static_cast<Object*>(held_.get())) : nullptr;
+  }
+
+  void CheckDefined() const;
+  // Throws "expected WANTED, found TYPE", or the reason why it is undefined.
+  [[noreturn]] void Mismatch(std::string_view wanted) const;
+
+ private:
+  Value(Kind kind, std::shared_ptr<void> held, int depth);
+
+  Kind kind_ = kNone;
+  bool markup_ = false;
+  int depth_ = 0;     // bounded, and with it every recursion over a value
+  int64_t bits_ = 0;  // a bool, an integer or a float
+  std::shared_ptr<void> held_;
+};
+
+// Gives the next item at each call, and nothing after the last.
+using Iterator = std::function<std::optional<Value>()>;
+
+}  // namespace winnow::jinja
