@@ -18,6 +18,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/LibTorch.cmake)
+include(cmake/Cuda.cmake)
 
 # Sources are found by folder, so that a new strategy is one file and no other edit.
 function(winnow_sources variable)
@@ -34,8 +36,45 @@ target_link_libraries(winnow_base PUBLIC
   absl::strings absl::str_format absl::flat_hash_map absl::flat_hash_set absl::time
   nlohmann_json::nlohmann_json PkgConfig::Oniguruma PkgConfig::Utf8proc CURL::libcurl
   OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})
+set_source_files_properties(io/build.cc PROPERTIES
+                            COMPILE_DEFINITIONS WINNOW_VERSION="${PROJECT_VERSION}")
+
+# The CPU kernels keep their sums in arrays of vectors, which need -O3 to become registers and
+# which the instruction sets of scalable width cannot have.
+winnow_sources(kernel_sources ops/cpu)
+add_library(winnow_cpu_kernels OBJECT ${kernel_sources})
+target_include_directories(winnow_cpu_kernels PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(winnow_cpu_kernels PUBLIC PkgConfig::Highway)
+target_compile_options(winnow_cpu_kernels PRIVATE -O3)
+target_compile_definitions(winnow_cpu_kernels PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+
+# One shared library: static linking would drop the self-registering files.
+winnow_sources(tensor_sources ops checkpoint model calibration pruning merging eval experiments)
+list(REMOVE_ITEM tensor_sources ${kernel_sources})
+add_library(winnow SHARED ${tensor_sources})
+target_link_libraries(winnow PUBLIC winnow_base LibTorch
+                             PRIVATE winnow_cpu_kernels PkgConfig::Yaml)
+# at::parallel_for is a template on OpenMP. The runtime that gets loaded is LibTorch's own.
+target_compile_options(winnow PRIVATE -fopenmp)
+target_link_options(winnow PRIVATE -fopenmp LINKER:--no-undefined)
+target_precompile_headers(winnow PRIVATE ops/tensor.h <nlohmann/json.hpp> <filesystem>)
+
+if(WINNOW_WITH_CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
+  add_library(winnow_cuda_kernels OBJECT ${cuda_sources})
+  target_include_directories(winnow_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(winnow PRIVATE winnow_cuda_kernels)
+endif()
+
+winnow_sources(cli_sources cli)
+add_executable(winnow_cli ${cli_sources})
+set_target_properties(winnow_cli PROPERTIES OUTPUT_NAME winnow)
+target_link_libraries(winnow_cli PRIVATE winnow CLI11::CLI11)
+target_compile_options(winnow_cli PRIVATE -O0)  # nothing here is hot, and CLI11 is slow to optimise
 
 if(WINNOW_TESTS)
   enable_testing()
   add_subdirectory(tests EXCLUDE_FROM_ALL)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()

@@ -5,7 +5,10 @@
 
 #include <cerrno>
 #include <cstring>
+#include <mutex>
 #include <random>
+#include <set>
+#include <vector>
 
 #include "io/error.h"
 
@@ -13,6 +16,12 @@ namespace winnow {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kPrefix = ".winnow-";
+constexpr const char* kSuffix = ".partial";
+
+std::mutex staged_mutex;
+std::set<Path> staged;
 
 // Absolute, with links followed and no final slash.
 Path Resolve(const Path& path) {
@@ -59,18 +68,39 @@ void CheckOutputFolder(const Path& path) {
 Staging::Staging(const Path& target)
     : target_(Resolve(target)),
       path_(NearestExistingParent(target_) /
-            Concat(".winnow-", std::hex, getpid(), "-", std::random_device()(), ".partial")) {}
+            Concat(kPrefix, std::hex, getpid(), "-", std::random_device()(), kSuffix)) {
+  const std::lock_guard lock(staged_mutex);
+  staged.insert(path_);
+}
 
 Staging::~Staging() {
+  const std::lock_guard lock(staged_mutex);
   std::error_code ignored;
   fs::remove_all(path_, ignored);
+  staged.erase(path_);
 }
 
 void Staging::Commit() {
+  const std::lock_guard lock(staged_mutex);
   std::error_code error;
   fs::create_directories(target_.parent_path(), error);
   if (!error) fs::rename(path_, target_, error);
   if (error) throw InputError(target_, ": cannot write: ", error.message());
+}
+
+void AbandonStagedOutputs() {
+  staged_mutex.lock();
+  std::error_code ignored;
+  for (const Path& path : staged) fs::remove_all(path, ignored);
+}
+
+void RemoveStagedLeftovers(const Path& folder) {
+  std::vector<Path> leftovers;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(kPrefix) && name.ends_with(kSuffix)) leftovers.push_back(entry.path());
+  }
+  for (const Path& path : leftovers) fs::remove_all(path);
 }
 
 AtomicFile::AtomicFile(const Path& target)

@@ -29,6 +29,12 @@ class Staging {
   Path path_;
 };
 
+// Removes what this process is staging, and stops its threads from staging or committing more. For
+// a process that is about to end.
+void AbandonStagedOutputs();
+// Removes what killed processes were staging below `folder`, which no other process may be using.
+void RemoveStagedLeftovers(const Path& folder);
+
 // A file that appears whole, on Commit(), or not at all. It replaces what is at `target`.
 class AtomicFile {
  public:

@@ -9,10 +9,29 @@ namespace {
   throw InputError("'", name, "' must be ", expected, ", not ", Excerpt(value));
 }
 
+// Documents are copied and printed by recursion, so their depth is bounded before they are built.
+void CheckDepth(std::string_view text) {
+  constexpr int kDeepest = 200;
+  int depth = 0;
+  bool in_string = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '"') in_string = !in_string;
+    if (in_string) {
+      if (letter == '\\') ++at;
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    } else if ((letter == '[' || letter == '{') && ++depth > kDeepest) {
+      throw InputError("the JSON is nested more than ", kDeepest, " deep at byte ", at);
+    }
+  }
+}
+
 }  // namespace
 
 template <typename Document>
 Document ParseJson(std::string_view text) {
+  CheckDepth(text);
   try {
     return Document::parse(text);
   } catch (const nlohmann::json::exception& error) {

@@ -16,14 +16,6 @@
 namespace winnow {
 namespace {
 
-// Copying or printing a JSON value recurses, so depth is bounded before either happens.
-void CheckDepth(const SortedJson& value, int depth) {
-  constexpr int kDeepest = 64;
-  if (!value.is_structured()) return;
-  if (depth == kDeepest) throw InputError("values are nested more than ", kDeepest, " deep");
-  for (const SortedJson& child : value) CheckDepth(child, depth + 1);
-}
-
 // The parts of tokenizer.json. The two large tables stay apart from the ordered `settings`.
 struct Description {
   SortedJson vocab;
@@ -34,7 +26,6 @@ struct Description {
 Description ReadDescription(const Path& path) {
   SortedJson document = ReadJson<SortedJson>(path);
   return AtPlace(path, [&] {
-    CheckDepth(document, 0);
     if (!document.contains("model") || !document["model"].is_object()) {
       throw InputError("expected a JSON object whose 'model' is an object");
     }

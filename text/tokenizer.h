@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "io/files.h"
-#include "text/token.h"
+#include "io/token.h"
 
 namespace winnow {
 

@@ -140,7 +140,8 @@ TEST(TokenizerTest, RefusesAnAbsentOrBrokenFile) {
   scratch.Write("tokenizer.json", R"({"model":)");
   EXPECT_THAT(LoadError(scratch), HasSubstr("tokenizer.json: not valid JSON"));
   scratch.Write("tokenizer.json", std::string(100'000, '[') + std::string(100'000, ']'));
-  EXPECT_THAT(LoadError(scratch), HasSubstr("tokenizer.json: values are nested more than 64 deep"));
+  EXPECT_THAT(LoadError(scratch),
+              HasSubstr("tokenizer.json: the JSON is nested more than 200 deep"));
 }
 
 TEST(TokenizerTest, RefusesTooManySteps) {

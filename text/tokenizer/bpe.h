@@ -10,7 +10,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "io/json.h"
-#include "text/token.h"
+#include "io/token.h"
 #include "text/tokenizer/byte_level.h"
 
 namespace winnow {

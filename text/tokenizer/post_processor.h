@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/json.h"
-#include "text/token.h"
+#include "io/token.h"
 
 namespace winnow {
 

@@ -1,0 +1,42 @@
+// Random numbers that are functions of their coordinates, so that no draw depends on the order of
+// the others, on a batch or on the standard library.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace winnow {
+
+// SplitMix64's step, from the state seed + value steps.
+inline uint64_t MixSeed(uint64_t seed, uint64_t value) {
+  uint64_t z = seed + (value + 1) * 0x9E3779B97F4A7C15;
+  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
+  z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
+  return z ^ (z >> 31);
+}
+
+// An unrelated seed for each purpose.
+inline uint64_t SeedFor(uint64_t seed, std::string_view purpose) {
+  for (const unsigned char letter : purpose) seed = MixSeed(seed, letter);
+  return seed;
+}
+
+// Uniform in [0, 1).
+inline double UniformDraw(uint64_t seed, uint64_t row, uint64_t position) {
+  return static_cast<double>(MixSeed(MixSeed(MixSeed(0, seed), row), position) >> 11) * 0x1p-53;
+}
+
+// min(count, size) of the indices below `size`, each subset equally likely, in ascending order.
+inline std::vector<int64_t> SampleIndices(int64_t size, int64_t count, uint64_t seed) {
+  std::vector<int64_t> chosen;
+  for (int64_t index = 0; index < size; ++index) {
+    const auto wanted = static_cast<double>(count - std::ssize(chosen));
+    if (UniformDraw(seed, 0, index) * static_cast<double>(size - index) < wanted) {
+      chosen.push_back(index);
+    }
+  }
+  return chosen;
+}
+
+}  // namespace winnow

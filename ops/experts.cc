@@ -1,0 +1,48 @@
+#include "ops/experts.h"
+
+#include <ATen/ops/bincount.h>
+#include <ATen/ops/embedding_bag.h>
+#include <ATen/ops/silu.h>
+
+#include "ops/linear.h"
+
+namespace winnow {
+namespace {
+
+// Overwrites `gate`.
+Tensor Gated(Tensor gate, const Tensor& up) { return at::silu_(gate).mul_(up); }
+
+}  // namespace
+
+Tensor Activations(const Tensor& x, const Expert& expert, const Runtime& runtime) {
+  return Gated(Linear(x, expert.gate, runtime), Linear(x, expert.up, runtime));
+}
+
+ExpertOutputs RunExperts(const Tensor& x, const Tensor& choices, std::span<const Expert> experts,
+                         const Runtime& runtime) {
+  const Tensor flat = choices.flatten();
+  const Tensor order = flat.argsort(/*stable=*/true, /*dim=*/0, /*descending=*/false);
+  const std::vector<int64_t> counts =
+      ToVector<int64_t>(at::bincount(flat, {}, std::ssize(experts)));
+  const auto project = [&](const Tensor& input, Tensor Expert::*matrix) {
+    std::vector<Tensor> weights;
+    weights.reserve(experts.size());
+    for (const Expert& expert : experts) weights.push_back(expert.*matrix);
+    return GroupedLinear(input, weights, counts, runtime);
+  };
+  const Tensor gathered = x.index_select(0, order.floor_divide(choices.size(1)));
+  const Tensor inner = Gated(project(gathered, &Expert::gate), project(gathered, &Expert::up));
+  const Tensor rows = at::empty(order.sizes(), order.options())
+                          .scatter_(0, order, at::arange(order.numel(), order.options()));
+  return {project(inner, &Expert::down), rows.view(choices.sizes())};
+}
+
+Tensor CombineExperts(const ExpertOutputs& outputs, const Tensor& gates) {
+  const Tensor starts = at::arange(0, gates.numel(), gates.size(1), outputs.rows.options());
+  constexpr int64_t kSum = 0;
+  return std::get<0>(at::embedding_bag(outputs.sorted, outputs.rows.flatten(), starts,
+                                       /*scale_grad_by_freq=*/false, kSum, /*sparse=*/false,
+                                       gates.to(outputs.sorted.scalar_type()).flatten()));
+}
+
+}  // namespace winnow

@@ -1,0 +1,21 @@
+#include "ops/parallel.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include <ATen/Parallel.h>
+
+namespace winnow {
+
+void ParallelFor(int64_t count, const std::function<void(int64_t)>& task) {
+  std::atomic<int64_t> next = 0;
+  at::parallel_for(0, std::min<int64_t>(count, ThreadCount()), 1, [&](int64_t, int64_t) {
+    for (int64_t index = next++; index < count; index = next++) task(index);
+  });
+}
+
+int ThreadCount() { return at::get_num_threads(); }
+
+void SetThreadCount(int threads) { at::set_num_threads(threads); }
+
+}  // namespace winnow

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cmath>
+
+#include "io/error.h"
+
+namespace winnow {
+
+struct Sampling {
+  double temperature = 0;  // greedy when 0
+  double top_p = 1;
+  int top_k = 0;  // no limit when 0
+};
+
+inline void CheckSampling(const Sampling& sampling) {
+  if (!std::isfinite(sampling.temperature) || sampling.temperature < 0) {
+    throw InputError("the temperature must be 0 or more, not ", sampling.temperature);
+  }
+  if (!(sampling.top_p > 0 && sampling.top_p <= 1)) {
+    throw InputError("top-p must be above 0 and at most 1, not ", sampling.top_p);
+  }
+  if (sampling.top_k < 0) throw InputError("top-k must be 0 or more, not ", sampling.top_k);
+}
+
+}  // namespace winnow
