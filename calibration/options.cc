@@ -1,0 +1,54 @@
+#include "calibration/options.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
+#include "io/error.h"
+
+namespace winnow {
+
+Options::Options(const std::string& spec, const std::vector<OptionSpec>& known)
+    : canonical_(NameOf(spec)) {
+  std::vector<std::string> keys;
+  keys.reserve(known.size());
+  for (const OptionSpec& option : known) keys.push_back(option.name);
+
+  const std::string list = spec.substr(std::min(spec.size(), canonical_.size() + 1));
+  for (const auto item : absl::StrSplit(list, ',', absl::SkipWhitespace())) {
+    const size_t equals = item.find('=');
+    if (equals == item.npos) throw InputError("option '", item, "' is not of the form key=value");
+    const std::string key(absl::StripAsciiWhitespace(item.substr(0, equals)));
+    if (std::count(keys.begin(), keys.end(), key) == 0) {
+      throw InputError(UnknownName("option", key, keys));
+    }
+    if (!values_.emplace(key, absl::StripAsciiWhitespace(item.substr(equals + 1))).second) {
+      throw InputError("option '", key, "' is given twice");
+    }
+  }
+
+  char separator = ':';
+  for (const OptionSpec& option : known) {
+    const std::string& value = values_.emplace(option.name, option.default_value).first->second;
+    if (value == option.default_value) continue;
+    const std::vector<std::string>& choices = option.choices;
+    if (!choices.empty() && std::count(choices.begin(), choices.end(), value) == 0) {
+      throw InputError(UnknownName(option.name, value, choices));
+    }
+    canonical_ += Concat(separator, option.name, "=", value);
+    separator = ',';
+  }
+}
+
+int64_t Options::Count(const std::string& name) const {
+  int64_t count = 0;
+  if (!absl::SimpleAtoi(Text(name), &count) || count < 0) {
+    throw InputError("option '", name, "' must be a whole number, 0 or more, not '", Text(name),
+                     "'");
+  }
+  return count;
+}
+
+}  // namespace winnow

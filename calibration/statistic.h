@@ -1,0 +1,51 @@
+// Something to measure in the calibration pass. A new one is a class in a file of its own.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "calibration/registry.h"
+#include "model/moe.h"
+
+namespace winnow {
+
+// Sums and maxima combine exactly across batches, files and machines; means would not.
+enum class Reduction { kSum, kMax };
+
+struct Field {
+  std::string name;
+  std::vector<int64_t> shape;  // for one layer
+  Reduction reduction = Reduction::kSum;
+};
+
+// One statistic's float64 fields, for one layer and one data source. All start at 0.
+class Accumulators {
+ public:
+  Accumulators(const std::vector<Field>& fields, at::Device device, int64_t source_tokens);
+
+  // Adds `value` to the field, or keeps the larger of the two. It must have the field's shape.
+  void Add(const std::string& field, const Tensor& value);
+  const Tensor& Get(const std::string& field) const { return fields_.at(field).first; }
+  // The tokens that the whole pass over this source will bring.
+  int64_t source_tokens() const { return source_tokens_; }
+
+ private:
+  std::map<std::string, std::pair<Tensor, Reduction>> fields_;
+  int64_t source_tokens_;
+};
+
+class Statistic {
+ public:
+  virtual ~Statistic() = default;
+
+  // By default a single field, "sum", with a number per expert.
+  virtual std::vector<Field> fields(const ModelConfig& config) const {
+    return {{"sum", {config.experts}}};
+  }
+  virtual void Observe(const MoeBatch& batch, Accumulators& accumulators) const = 0;
+};
+
+Registry<Statistic>& StatisticRegistry();
+
+}  // namespace winnow

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "calibration/statistic.h"
+#include "checkpoint/safetensors.h"
+
+namespace winnow {
+
+// What one data source contributed.
+struct SourceStatistics {
+  std::string name;
+  std::string fingerprint;  // of its token ids
+  std::optional<double> weight;
+  int64_t sequences = 0;
+  int64_t tokens = 0;
+  NamedTensors fields;  // "STATISTIC/FIELD": float64 [MoE layers, ...]
+};
+
+// The result of calibration. Sources stay apart, so that any blend of them needs no second pass.
+struct Statistics {
+  std::string model;  // Checkpoint::Fingerprint()
+  std::string dtype;  // of the arithmetic
+  std::vector<int> layers;
+  std::set<std::string> maxima;  // the "STATISTIC/FIELD"s that are maxima, and not sums
+  std::vector<SourceStatistics> sources;
+
+  // Whether every source has the statistic, which is named with its options.
+  bool Has(const std::string& statistic) const;
+
+  // A field over all sources. Sums simply add, unless a source has a weight: then each source's
+  // per-token mean counts by its weight (1 if it has none), scaled back to the total of tokens.
+  Tensor Get(int layer, const std::string& statistic, const std::string& field = "sum") const;
+};
+
+void WriteStatistics(const Statistics& statistics, const Path& path);
+
+// Reads and combines files. Statistics from other weights than `checkpoint`'s are an InputError.
+// Files that were made from the same token ids count once.
+Statistics ReadStatistics(const std::vector<Path>& paths, const Checkpoint& checkpoint);
+
+}  // namespace winnow

@@ -1,0 +1,50 @@
+#include "calibration/statistic.h"
+
+namespace winnow {
+namespace {
+
+// Every expert's output summed over all tokens, routed to it or not. The down projection is linear,
+// so it is applied once to the summed activations, which saves a third of the work.
+class DenseOutput : public Statistic {
+ public:
+  explicit DenseOutput(const Options& options) : max_tokens_(options.Count("max_tokens")) {}
+
+  std::vector<Field> fields(const ModelConfig& config) const override {
+    return {{"sum", {config.experts, config.hidden}}, {"tokens", {}}};
+  }
+
+  void Observe(const MoeBatch& batch, Accumulators& accumulators) const override {
+    const Tensor input = Thinned(batch, accumulators.source_tokens());
+    if (input.size(0) == 0) return;
+    std::vector<Tensor> sums;
+    for (const Expert& expert : batch.weights.experts) {
+      const Tensor activations =
+          Activations(input, expert, batch.runtime).sum(0, false, at::kFloat);
+      sums.push_back(expert.down.to(at::kFloat).mv(activations));
+    }
+    accumulators.Add("sum", at::stack(sums).index_select(0, batch.weights.slot_experts));
+    accumulators.Add("tokens", at::zeros({}, at::kDouble) + input.size(0));
+  }
+
+ private:
+  // The batch's share of max_tokens_ tokens that are spread evenly over the source.
+  Tensor Thinned(const MoeBatch& batch, int64_t total) const {
+    if (max_tokens_ == 0 || max_tokens_ >= total) return batch.input;
+    std::vector<int64_t> kept;
+    for (int64_t i = 0; i < batch.input.size(0); ++i) {
+      const int64_t token = batch.first_token + i;
+      if ((token + 1) * max_tokens_ / total > token * max_tokens_ / total) kept.push_back(i);
+    }
+    return batch.input.index_select(0, Indices(kept, batch.input.device()));
+  }
+
+  int64_t max_tokens_;
+};
+
+const bool kRegistered = StatisticRegistry().Add<DenseOutput>(
+    {.name = "dense-output",
+     .summary = "the sum of each expert's output over all tokens",
+     .options = {{"max_tokens", "0", "use only this many tokens of each source; 0 for all"}}});
+
+}  // namespace
+}  // namespace winnow

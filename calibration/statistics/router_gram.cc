@@ -1,0 +1,21 @@
+#include "calibration/statistic.h"
+
+namespace winnow {
+namespace {
+
+class RouterGram : public Statistic {
+  std::vector<Field> fields(const ModelConfig& config) const override {
+    return {{"sum", {config.experts, config.experts}}};
+  }
+
+  void Observe(const MoeBatch& batch, Accumulators& accumulators) const override {
+    const Tensor logits = batch.router_logits.to(at::kDouble);
+    accumulators.Add("sum", logits.t().mm(logits));
+  }
+};
+
+const bool kRegistered = StatisticRegistry().Add<RouterGram>(
+    {"router-gram", "Z'Z, for the router logits Z of all tokens"});
+
+}  // namespace
+}  // namespace winnow

@@ -1,0 +1,66 @@
+// A way to compress. A new one is a class in a file of its own, in pruning/ or merging/.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "calibration/statistics.h"
+#include "checkpoint/plan.h"
+
+namespace winnow {
+
+struct Budget {
+  int keep = 0;       // experts per layer; on average, if the strategy allocates over layers
+  uint64_t seed = 0;  // for any random choice
+};
+
+// One MoE layer, as a strategy sees it.
+struct LayerView {
+  int layer;
+  const Statistics& statistics;
+  const Checkpoint& checkpoint;
+
+  int experts() const { return checkpoint.config().experts; }
+  // float64, on the CPU.
+  Tensor Get(const std::string& statistic, const std::string& field = "sum") const {
+    return statistics.Get(layer, statistic, field);
+  }
+  Expert ExpertAt(int expert) const { return checkpoint.ExpertAt(layer, expert); }
+};
+
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  // What it will read, each as NAME[:key=value,...]. Calibration collects no more than is asked
+  // for.
+  virtual std::vector<std::string> statistics() const = 0;
+  // Whether the router keeps all its slots, so that a stock export is no smaller.
+  virtual bool keeps_router() const = 0;
+  virtual Plan Make(const Statistics& statistics, const Budget& budget,
+                    const Checkpoint& checkpoint) const = 0;
+};
+
+Registry<Strategy>& StrategyRegistry();
+
+// A strategy with its options.
+using Method = Registry<Strategy>::Instance;
+
+// The canonical names of the statistics that the methods ask for.
+std::set<std::string> StatisticsFor(const std::vector<Method>& methods);
+// Throws an InputError if one that the method asks for was not collected.
+void RequireStatistics(const Method& method, const Statistics& statistics);
+
+// The experts per layer that remain when floor(experts * ratio) are dropped. Both throw an
+// InputError if that drops none, or leaves too few for the method.
+int KeepForRatio(const Method& method, double ratio, const ModelConfig& config);
+void CheckKeep(const Method& method, int keep, const ModelConfig& config);
+
+// Runs the strategy, validates its plan and records the provenance.
+Plan MakePlan(const Method& method, const Statistics& statistics, const Budget& budget,
+              const Checkpoint& checkpoint);
+
+// Warns of experts that saw no calibration token: often they serve another language or domain.
+void WarnOfUnusedExperts(const Statistics& statistics);
+
+}  // namespace winnow

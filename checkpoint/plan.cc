@@ -1,0 +1,125 @@
+#include "checkpoint/plan.h"
+
+#include <cmath>
+#include <numeric>
+#include <set>
+
+namespace winnow {
+namespace {
+
+void CheckIndex(const char* what, int index, int64_t count) {
+  if (index < 0 || index >= count) {
+    throw InputError(what, " ", index, " does not exist: they are numbered 0 to ", count - 1);
+  }
+}
+
+void CheckTensor(const char* what, const Tensor& tensor, at::IntArrayRef shape) {
+  if (!tensor.defined() || !tensor.sizes().equals(shape) || !tensor.is_floating_point()) {
+    throw InputError("the ", what, " must be floating-point and of shape ", shape, ", not ",
+                     tensor.defined() ? Concat(tensor.dtype(), " ", tensor.sizes()) : "absent");
+  }
+  if (!tensor.to(at::kFloat).isfinite().all().item<bool>()) {
+    throw InputError("the ", what, " holds a NaN or an infinity");
+  }
+}
+
+void CheckBlend(const Blend& blend, int width) {
+  const double total = std::accumulate(blend.weights.begin(), blend.weights.end(), 0.0);
+  const auto negative = [](double weight) { return weight < 0; };
+  if (blend.weights.size() != blend.sources.size() || !(total > 0) || !std::isfinite(total) ||
+      std::any_of(blend.weights.begin(), blend.weights.end(), negative)) {
+    throw InputError("the weights [", Join(blend.weights), "] must be ", blend.sources.size(),
+                     " numbers, none negative and not all 0");
+  }
+  const Tensor& orders = blend.permutations;
+  if (orders.defined() &&
+      (orders.scalar_type() != at::kLong ||
+       !orders.sizes().equals({std::ssize(blend.sources), width}) ||
+       !(std::get<0>(orders.cpu().sort(1)) == at::arange(width)).all().item<bool>())) {
+    throw InputError("each source needs an int64 permutation of its ", width, " neurons");
+  }
+}
+
+void CheckExpert(const PlannedExpert& expert, const ModelConfig& config, std::set<int>& used) {
+  const std::vector<int> sources = SourcesOf(expert);
+  if (sources.empty()) throw InputError("it is empty");
+  for (const int source : sources) {
+    CheckIndex("expert", source, config.experts);
+    if (!used.insert(source).second) throw InputError("expert ", source, " is listed twice");
+  }
+  if (const auto* blend = std::get_if<Blend>(&expert)) CheckBlend(*blend, config.expert_width);
+  if (const auto* fitted = std::get_if<Fitted>(&expert)) {
+    CheckTensor("gate matrix", fitted->tensors.gate, {config.expert_width, config.hidden});
+    CheckTensor("up matrix", fitted->tensors.up, {config.expert_width, config.hidden});
+    CheckTensor("down matrix", fitted->tensors.down, {config.hidden, config.expert_width});
+  }
+}
+
+void CheckLayer(const LayerPlan& plan, const ModelConfig& config) {
+  std::set<int> sources;
+  for (size_t group = 0; group < plan.experts.size(); ++group) {
+    AtPlace(Concat("group ", group), [&] { CheckExpert(plan.experts[group], config, sources); });
+  }
+  std::set<int> rows;
+  std::set<int> reached;
+  for (const Slot& slot : plan.slots) {
+    CheckIndex("router row", slot.router_row, config.experts);
+    CheckIndex("group", slot.expert, std::ssize(plan.experts));
+    if (!rows.insert(slot.router_row).second) {
+      throw InputError("router row ", slot.router_row, " is listed twice");
+    }
+    reached.insert(slot.expert);
+  }
+  if (reached.size() != plan.experts.size()) {
+    throw InputError("only ", reached.size(), " of its ", plan.experts.size(),
+                     " groups have a router slot");
+  }
+  if (std::ssize(plan.slots) < config.top_k) {
+    throw InputError("it keeps ", plan.slots.size(), " router slots, and each token needs ",
+                     config.top_k);
+  }
+  if (plan.router.defined()) {
+    CheckTensor("router", plan.router, {std::ssize(plan.slots), config.hidden});
+  }
+}
+
+}  // namespace
+
+std::vector<int> SourcesOf(const PlannedExpert& expert) {
+  if (const auto* copy = std::get_if<Copy>(&expert)) return {copy->source};
+  if (const auto* blend = std::get_if<Blend>(&expert)) return blend->sources;
+  return std::get<Fitted>(expert).sources;
+}
+
+LayerPlan LayerPlan::FromExperts(std::vector<PlannedExpert> experts) {
+  LayerPlan plan{.experts = std::move(experts)};
+  for (int expert = 0; expert < std::ssize(plan.experts); ++expert) {
+    for (const int source : SourcesOf(plan.experts[expert])) plan.slots.push_back({source, expert});
+  }
+  std::sort(plan.slots.begin(), plan.slots.end(),
+            [](const Slot& a, const Slot& b) { return a.router_row < b.router_row; });
+  return plan;
+}
+
+void ValidatePlan(const Plan& plan, const ModelConfig& config) {
+  for (const auto& entry : plan.layers) {
+    AtPlace(Concat("layer ", entry.first), [&] {
+      if (!config.IsMoe(entry.first)) {
+        throw InputError("is not one of the model's MoE layers (", Join(config.moe_layers), ")");
+      }
+      CheckLayer(entry.second, config);
+    });
+  }
+  const auto slots = [&](int layer) {
+    return plan.layers.contains(layer) ? std::ssize(plan.layers.at(layer).slots) : config.experts;
+  };
+  for (const int layer : config.moe_layers) {
+    const int first = config.moe_layers[0];
+    if (slots(layer) != slots(first)) {
+      throw InputError("layer ", layer, " keeps ", slots(layer), " router slots and layer ", first,
+                       " keeps ", slots(first), ", but a config has one count for all layers");
+    }
+  }
+}
+
+}  // namespace winnow

@@ -1,0 +1,163 @@
+#include "checkpoint/plan_file.h"
+
+#include "checkpoint/safetensors.h"
+#include "io/hash.h"
+
+namespace winnow {
+namespace {
+
+constexpr int kFormat = 1;
+constexpr const char* kTensorFile = "winnow-plan/tensors.safetensors";
+
+Json ShapeOf(const ModelConfig& config) {
+  return {{"layers", config.layers},
+          {"experts", config.experts},
+          {"hidden", config.hidden},
+          {"expert_width", config.expert_width}};
+}
+
+std::string RouterKey(int layer) { return Concat("layers.", layer, ".router"); }
+
+std::string GroupKey(int layer, size_t group, const char* part) {
+  return Concat("layers.", layer, ".groups.", group, ".", part);
+}
+
+Json LayerToJson(int layer, const LayerPlan& plan, NamedTensors& tensors) {
+  Json json = {{"layer", layer}, {"groups", Json::array()}};
+  Json weights = Json::array();
+  bool blended = false;
+  for (size_t group = 0; group < plan.experts.size(); ++group) {
+    const PlannedExpert& expert = plan.experts[group];
+    const std::vector<int> sources = SourcesOf(expert);
+    json["groups"].push_back(sources);
+    weights.push_back(std::vector<double>(sources.size(), 1));
+    if (const auto* blend = std::get_if<Blend>(&expert)) {
+      blended = true;
+      weights.back() = blend->weights;
+      if (blend->permutations.defined()) {
+        tensors[GroupKey(layer, group, "permutations")] = blend->permutations;
+      }
+    } else if (const auto* fitted = std::get_if<Fitted>(&expert)) {
+      tensors[GroupKey(layer, group, "gate")] = fitted->tensors.gate;
+      tensors[GroupKey(layer, group, "up")] = fitted->tensors.up;
+      tensors[GroupKey(layer, group, "down")] = fitted->tensors.down;
+    }
+  }
+  if (blended) json["weights"] = weights;
+  if (plan.slots != LayerPlan::FromExperts(plan.experts).slots) {
+    for (const Slot& slot : plan.slots) json["slots"].push_back({slot.router_row, slot.expert});
+  }
+  if (plan.router.defined()) tensors[RouterKey(layer)] = plan.router;
+  return json;
+}
+
+// Undefined if there is no such tensor.
+Tensor Take(NamedTensors& tensors, const std::string& name) {
+  auto node = tensors.extract(name);
+  return node.empty() ? Tensor() : node.mapped();
+}
+
+PlannedExpert ReadGroup(const Json& json, int layer, size_t group, NamedTensors& tensors) {
+  const auto sources = As<std::vector<int>>(json["groups"][group], Concat("groups[", group, "]"));
+  if (const Tensor gate = Take(tensors, GroupKey(layer, group, "gate")); gate.defined()) {
+    return Fitted{sources,
+                  {gate, Take(tensors, GroupKey(layer, group, "up")),
+                   Take(tensors, GroupKey(layer, group, "down"))}};
+  }
+  const Tensor permutations = Take(tensors, GroupKey(layer, group, "permutations"));
+  if (sources.size() == 1 && !permutations.defined()) return Copy{sources[0]};
+  return Blend{sources,
+               json.contains("weights")
+                   ? As<std::vector<double>>(json["weights"][group], Concat("weights[", group, "]"))
+                   : std::vector<double>(sources.size(), 1),
+               permutations};
+}
+
+LayerPlan ReadLayer(const Json& json, int layer, NamedTensors& tensors) {
+  const std::vector<std::string> known = {"layer", "groups", "weights", "slots"};
+  for (const auto& item : json.items()) {
+    if (std::count(known.begin(), known.end(), item.key()) == 0) {
+      throw InputError(UnknownName("key", item.key(), known));
+    }
+  }
+  const size_t groups = ListMember(json, "groups").size();
+  if (json.contains("weights") && ListMember(json, "weights").size() != groups) {
+    throw InputError("has ", groups, " groups, but weights for ", json["weights"].size());
+  }
+  std::vector<PlannedExpert> experts;
+  for (size_t group = 0; group < groups; ++group) {
+    experts.push_back(ReadGroup(json, layer, group, tensors));
+  }
+  LayerPlan plan = LayerPlan::FromExperts(std::move(experts));
+  if (json.contains("slots")) {
+    plan.slots.clear();
+    for (const Json& slot : ListMember(json, "slots")) {
+      const auto pair = As<std::vector<int>>(slot, "slots");
+      if (pair.size() != 2) throw InputError("a slot is [router row, group], not ", Excerpt(slot));
+      plan.slots.push_back({pair[0], pair[1]});
+    }
+  }
+  plan.router = Take(tensors, RouterKey(layer));
+  return plan;
+}
+
+NamedTensors ReadTensors(const Json& json, const Path& folder) {
+  const Json& stored = Member(json, "tensors");
+  if (stored.is_null()) return {};
+  const Path path = folder / Get<std::string>(stored, "file");
+  if (!exists(path)) throw InputError("its tensors, ", path, ", are missing");
+  const auto hash = Find<std::string>(stored, "sha256");
+  if (hash && *hash != Sha256OfFile(path)) throw InputError(path, " belongs to another plan");
+  return SafetensorsFile(path).tensors();
+}
+
+}  // namespace
+
+void WritePlan(const Plan& plan, const ModelConfig& config, const Path& folder) {
+  NamedTensors tensors;
+  std::vector<std::string> layers;
+  for (const auto& [layer, layer_plan] : plan.layers) {
+    layers.push_back("    " + DumpLine(LayerToJson(layer, layer_plan, tensors)));
+  }
+  Json head = {{"format", kFormat}};
+  head.update(plan.provenance);
+  head["shape"] = ShapeOf(config);
+  if (!tensors.empty()) {
+    WriteSafetensors(folder / kTensorFile, tensors, {{"format", "pt"}});
+    head["tensors"] = {{"file", kTensorFile}, {"sha256", Sha256OfFile(folder / kTensorFile)}};
+  }
+  // A line for each key and each layer, so that people can read and edit it.
+  std::string text = "{\n";
+  for (const auto& [key, value] : head.items()) {
+    text += Concat("  ", DumpLine(key), ": ", DumpLine(value), ",\n");
+  }
+  text += "  \"layers\": [\n" + Join(layers, ",\n") + "\n  ]\n}\n";
+  WriteFileAtomically(folder / kPlanFile, text);
+}
+
+Plan ReadPlan(const Path& path, const ModelConfig& config) {
+  const Json json = ReadJson(path);
+  return AtPlace(path, [&] {
+    CheckFormat(json, kFormat);
+    const Json& shape = Member(json, "shape");
+    if (!shape.is_null() && SortedJson(shape) != SortedJson(ShapeOf(config))) {
+      throw InputError("is for a model of shape ", DumpLine(shape), ", and this one has ",
+                       DumpLine(ShapeOf(config)));
+    }
+    NamedTensors tensors = ReadTensors(json, path.parent_path());
+    Plan plan{.provenance = json};
+    for (const char* key : {"format", "shape", "tensors", "layers"}) plan.provenance.erase(key);
+    for (const Json& entry : ListMember(json, "layers")) {
+      const int layer = Get<int>(entry, "layer");
+      if (plan.layers.contains(layer)) throw InputError("layer ", layer, " is listed twice");
+      plan.layers[layer] =
+          AtPlace(Concat("layer ", layer), [&] { return ReadLayer(entry, layer, tensors); });
+    }
+    if (plan.layers.empty()) throw InputError("'layers' is empty");
+    if (!tensors.empty()) throw InputError("no group uses the tensor ", tensors.begin()->first);
+    ValidatePlan(plan, config);
+    return plan;
+  });
+}
+
+}  // namespace winnow

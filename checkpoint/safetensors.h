@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "io/atomic_output.h"
+#include "ops/tensor.h"
+
+namespace winnow {
+
+using NamedTensors = std::map<std::string, Tensor>;
+using Metadata = std::map<std::string, std::string>;
+
+// A mapped safetensors file. Opening it checks the header against the file's size, and reads no
+// data.
+class SafetensorsFile {
+ public:
+  explicit SafetensorsFile(const Path& path);
+
+  const Path& path() const { return path_; }
+  const Metadata& metadata() const { return metadata_; }
+  // Read-only views of the mapping, which each keeps alive.
+  const NamedTensors& tensors() const { return tensors_; }
+  // Throws an InputError if there is no such tensor.
+  const Tensor& Get(const std::string& name) const;
+  void Evict() const { mapping_->Evict(); }
+
+ private:
+  Path path_;
+  std::shared_ptr<const MappedFile> mapping_;
+  Metadata metadata_;
+  NamedTensors tensors_;
+};
+
+struct TensorSpec {
+  std::string name;
+  at::ScalarType dtype;
+  std::vector<int64_t> shape;
+
+  int64_t bytes() const;
+};
+
+// Writes a file whose tensors need never be in memory together. It appears on Commit().
+class SafetensorsWriter {
+ public:
+  // The data follows the order of `specs`; wider types should come first, to stay aligned.
+  SafetensorsWriter(const Path& path, const std::vector<TensorSpec>& specs,
+                    const Metadata& metadata);
+
+  // The next tensor, or the next rows of it, on any device.
+  void Append(const Tensor& tensor);
+  void Commit();
+
+ private:
+  AtomicFile file_;
+  int64_t bytes_left_ = 0;
+};
+
+void WriteSafetensors(const Path& path, const NamedTensors& tensors, const Metadata& metadata);
+
+}  // namespace winnow

@@ -1,0 +1,107 @@
+#include "eval/records.h"
+
+#include <cmath>
+
+#include "eval/metrics.h"
+#include "io/json_lines.h"
+
+namespace winnow {
+namespace {
+
+Json ScoreRecord(const RowScores& scores, bool compared, bool per_token) {
+  const std::optional<double> mean = Mean(scores.log_prob);
+  Json record = {
+      {"tokens", scores.ids.size()},
+      {"nll", mean ? Json(-*mean) : Json()},
+      {"perplexity", mean ? Json(std::exp(-*mean)) : Json()},
+      {"entropy", OrNull(Mean(scores.entropy))},
+      {"min_k", OrNull(MinK(scores.log_prob))},
+      {"min_k_pp", OrNull(MinKPlusPlus(scores.log_prob, scores.entropy, scores.variance))}};
+  Json tokens = {{"ids", scores.ids}, {"log_prob", scores.log_prob}, {"entropy", scores.entropy}};
+  if (compared) {
+    for (const auto& [key, values] :
+         {std::pair{"kl", &scores.kl}, {"jsd", &scores.jsd}, {"top1", &scores.top1}}) {
+      record[key] = OrNull(Mean(*values));
+      tokens[key] = *values;
+    }
+  }
+  if (per_token) record["per_token"] = std::move(tokens);
+  return record;
+}
+
+}  // namespace
+
+void WriteGenerations(const Path& path, std::span<const Tokens> prompts,
+                      const std::vector<Completion>& completions, Codec& codec) {
+  AtomicFile file(path);
+  for (size_t i = 0; i < prompts.size(); ++i) {
+    const Json record = {
+        {"prompt_ids", prompts[i]},
+        {"completion_ids", completions[i].ids},
+        {"prompt", OrNull(codec.Decode(prompts[i], /*skip_special_tokens=*/false))},
+        {"completion", OrNull(codec.Decode(completions[i].ids, /*skip_special_tokens=*/true))},
+        {"stopped", completions[i].stopped}};
+    file.Write(DumpLine(record) + "\n");
+  }
+  file.Commit();
+}
+
+std::vector<Completion> ReadCompletions(const Path& path) {
+  std::vector<Completion> completions;
+  ForEachJsonLine(path, [&](const Json& record, int64_t /*line*/) {
+    completions.push_back({Get<Tokens>(record, "completion_ids"), Get<bool>(record, "stopped")});
+  });
+  return completions;
+}
+
+std::vector<Row> Completed(std::span<const Tokens> prompts,
+                           const std::vector<Completion>& completions) {
+  std::vector<Row> rows;
+  for (size_t i = 0; i < prompts.size(); ++i) {
+    Row& row = rows.emplace_back(Row{prompts[i], std::ssize(prompts[i])});
+    row.ids.insert(row.ids.end(), completions.at(i).ids.begin(), completions[i].ids.end());
+  }
+  return rows;
+}
+
+void WriteScores(const Path& path, Decoder& decoder, const std::vector<Row>& rows,
+                 const ScoringOptions& options, bool per_token) {
+  AtomicFile file(path);
+  ScoreRows(decoder, rows, options, [&](const RowScores& scores) {
+    file.Write(DumpLine(ScoreRecord(scores, options.reference.has_value(), per_token)) + "\n");
+  });
+  file.Commit();
+}
+
+std::vector<std::optional<double>> ReadPerplexities(const Path& path) {
+  std::vector<std::optional<double>> values;
+  ForEachJsonLine(path, [&](const Json& record, int64_t /*line*/) {
+    values.push_back(Find<double>(record, "perplexity"));
+  });
+  return values;
+}
+
+Json SummarizeScores(const Path& path) {
+  int64_t rows = 0;
+  int64_t tokens = 0;
+  Json sums = Json::object();
+  ForEachJsonLine(path, [&](const Json& record, int64_t /*line*/) {
+    const auto count = Get<int64_t>(record, "tokens");
+    ++rows;
+    tokens += count;
+    for (const char* key : {"nll", "entropy", "kl", "jsd", "top1"}) {
+      if (const auto mean = Find<double>(record, key)) {
+        sums[key] = sums.value(key, 0.0) + *mean * static_cast<double>(count);
+      }
+    }
+  });
+  Json summary = {{"rows", rows}, {"tokens", tokens}};
+  for (const auto& [key, sum] : sums.items()) {
+    const double mean = sum.get<double>() / static_cast<double>(tokens);
+    summary[key] = mean;
+    if (key == "nll") summary["perplexity"] = std::exp(mean);
+  }
+  return summary;
+}
+
+}  // namespace winnow

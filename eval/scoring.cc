@@ -1,0 +1,115 @@
+#include "eval/scoring.h"
+
+namespace winnow {
+namespace {
+
+constexpr const char* kStates = "states";
+
+// The scored tokens of a wave.
+struct Targets {
+  std::vector<int64_t> positions;  // of the hidden state that predicts each, within the wave
+  Tokens ids;
+  std::vector<int64_t> counts;  // per sequence
+};
+
+Targets TargetsOf(const Wave& wave, const std::vector<int64_t>& first_scored) {
+  Targets targets;
+  int64_t start = 0;
+  for (const Tokens& sequence : wave.sequences) {
+    const int64_t first = first_scored[wave.first_sequence + std::ssize(targets.counts)];
+    for (int64_t i = first; i < std::ssize(sequence); ++i) {
+      targets.positions.push_back(start + i - 1);
+      targets.ids.push_back(sequence[i]);
+    }
+    targets.counts.push_back(std::max<int64_t>(0, std::ssize(sequence) - first));
+    start += std::ssize(sequence);
+  }
+  return targets;
+}
+
+// All the wave's scored tokens, as if they were one row.
+RowScores ScoreWave(Decoder& decoder, const Wave& wave, const Tensor& states,
+                    const Targets& targets, const std::optional<Reference>& reference) {
+  RowScores all{targets.ids};
+  if (targets.ids.empty()) return all;
+  const auto finite = [&](const Tensor& values) {
+    if (!values.isfinite().all().item<bool>()) {
+      throw InputError(decoder.variant().checkpoint().folder(),
+                       ": the output head gives a NaN or an infinity");
+    }
+    return ToVector<double>(values);
+  };
+  const Runtime& runtime = decoder.runtime();
+  const Tensor positions = Indices(targets.positions, runtime.device);
+  const Tensor hidden = states.index_select(0, positions);
+  const TokenScores scores =
+      ScoreTokens(hidden, decoder.head(), Indices(targets.ids, runtime.device), runtime);
+  all.log_prob = finite(scores.log_prob);
+  all.entropy = finite(scores.entropy);
+  all.variance = finite(scores.variance);
+  if (!reference) return all;
+  const TokenDivergences divergences =
+      CompareTokens(reference->states(wave).index_select(0, positions), reference->head, hidden,
+                    decoder.head(), runtime);
+  all.kl = finite(divergences.kl);
+  all.jsd = finite(divergences.jsd);
+  all.top1 = finite(divergences.top1);
+  return all;
+}
+
+RowScores Slice(const RowScores& all, int64_t first, int64_t count) {
+  const auto part = [&]<typename Values>(const Values& values) {
+    return values.empty() ? values : Values(values.begin() + first, values.begin() + first + count);
+  };
+  return {part(all.ids), part(all.log_prob), part(all.entropy), part(all.variance),
+          part(all.kl),  part(all.jsd),      part(all.top1)};
+}
+
+}  // namespace
+
+Reference LiveReference(Decoder& decoder) {
+  return {decoder.head(), [&decoder](const Wave& wave) { return decoder.Run(wave); }};
+}
+
+void StoreStates(Decoder& decoder, const std::vector<Row>& rows, const Path& path,
+                 const std::string& label) {
+  const std::vector<Tokens> sequences = SequencesOf(rows);
+  const int64_t tokens = CountTokens(rows);
+  const TensorSpec spec{kStates, decoder.runtime().dtype, {tokens, decoder.config().hidden}};
+  SafetensorsWriter writer(path, {spec}, {{"format", "pt"}});
+  Progress progress(label, tokens * decoder.config().layers);
+  for (const Wave& wave : decoder.Waves(sequences)) writer.Append(decoder.Run(wave, &progress));
+  writer.Commit();
+}
+
+Reference StoredReference(const Path& states, const Head& head, const Runtime& runtime) {
+  return {head, [file = SafetensorsFile(states), runtime](const Wave& wave) {
+            file.Evict();
+            return file.Get(kStates).narrow(0, wave.first_token, wave.tokens).to(runtime.options());
+          }};
+}
+
+void ScoreRows(Decoder& decoder, const std::vector<Row>& rows, const ScoringOptions& options,
+               const std::function<void(const RowScores&)>& consume) {
+  std::vector<Tokens> sequences;
+  std::vector<int64_t> first_scored;
+  int64_t tokens = 0;
+  for (const Row& row : rows) {
+    const int64_t skipped = options.no_prompt ? row.prompt_length : 0;
+    tokens += std::ssize(sequences.emplace_back(row.ids.begin() + skipped, row.ids.end()));
+    first_scored.push_back(std::max<int64_t>(1, row.prompt_length - skipped));
+  }
+  Progress progress(options.label, tokens * decoder.config().layers);
+  for (const Wave& wave : decoder.Waves(sequences)) {
+    const Tensor states = decoder.Run(wave, &progress);
+    const Targets targets = TargetsOf(wave, first_scored);
+    const RowScores all = ScoreWave(decoder, wave, states, targets, options.reference);
+    int64_t first = 0;
+    for (const int64_t count : targets.counts) {
+      consume(Slice(all, first, count));
+      first += count;
+    }
+  }
+}
+
+}  // namespace winnow

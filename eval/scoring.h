@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "model/decoder.h"
+#include "text/dataset.h"
+
+namespace winnow {
+
+// Each vector has a value per scored token. The last three are empty without a reference.
+struct RowScores {
+  Tokens ids;
+  std::vector<double> log_prob;
+  std::vector<double> entropy;
+  std::vector<double> variance;
+  std::vector<double> kl;
+  std::vector<double> jsd;
+  std::vector<double> top1;
+};
+
+// The model to compare with, as its output head and its final hidden states for any wave.
+struct Reference {
+  Head head;
+  std::function<Tensor(const Wave&)> states;
+};
+Reference LiveReference(Decoder& decoder);
+// Stores the rows' final hidden states, which are far smaller than their logits.
+void StoreStates(Decoder& decoder, const std::vector<Row>& rows, const Path& path,
+                 const std::string& label);
+// For scoring the same rows, with their prompts.
+Reference StoredReference(const Path& states, const Head& head, const Runtime& runtime);
+
+struct ScoringOptions {
+  std::string label = "scoring";  // of the progress bar
+  bool no_prompt = false;         // leave each row's prompt out altogether
+  std::optional<Reference> reference;
+};
+
+// Scores each row's completion given its prompt, or all of a row that has none. A sequence's first
+// token is never scored. `consume` gets the rows in order.
+void ScoreRows(Decoder& decoder, const std::vector<Row>& rows, const ScoringOptions& options,
+               const std::function<void(const RowScores&)>& consume);
+
+}  // namespace winnow

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "io/token.h"
+#include "ops/sampling.h"
+
+namespace winnow {
+
+struct GenerationOptions {
+  int max_new_tokens = 256;
+  int max_length = 0;  // of a prompt with its completion; the model's context when 0
+  Sampling sampling;
+  int batch = 0;             // sequences at once; chosen from the device and its memory when 0
+  bool ignore_stop = false;  // go on past a stop token
+};
+
+struct Completion {
+  Tokens ids;  // with the stop token, if it stopped
+  bool stopped = false;
+};
+
+}  // namespace winnow

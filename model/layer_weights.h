@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "checkpoint/variant.h"
+#include "ops/score.h"
+
+namespace winnow {
+
+struct Projection {
+  Tensor weight;  // [out, in]
+  Tensor bias;    // [out], or undefined
+};
+
+// One decoder layer of a variant, placed for a runtime.
+struct LayerWeights {
+  Tensor input_norm;
+  Projection query;
+  Projection key;
+  Projection value;
+  Projection output;
+  Tensor query_norm;  // both are undefined in a family without them
+  Tensor key_norm;
+  Tensor post_attention_norm;
+
+  Tensor router;                // [slots, hidden]; undefined in a dense layer
+  Tensor slot_experts;          // int64 [slots]: each slot's index in `experts`
+  std::vector<Expert> experts;  // each distinct one once; a dense layer has one
+};
+
+LayerWeights PlaceLayer(const Variant& variant, int layer, const Runtime& runtime);
+Head PlaceHead(const Checkpoint& checkpoint, const Runtime& runtime);
+
+}  // namespace winnow

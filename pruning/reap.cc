@@ -1,0 +1,22 @@
+#include "calibration/saliency.h"
+
+namespace winnow {
+namespace {
+
+class Reap : public Prune {
+  std::vector<std::string> statistics() const override { return {"gated-norm", "count"}; }
+
+  Tensor Saliency(const LayerView& layer, const Budget& /*budget*/) const override {
+    const Tensor count = layer.Get("count");
+    return (layer.Get("gated-norm") / count).masked_fill(count == 0, 0);
+  }
+};
+
+const bool kRegistered = StrategyRegistry().Add<Reap>({
+    .name = "reap",
+    .summary = "drops the experts with the lowest mean of gate times output norm on their tokens",
+    .source = "arXiv 2510.13999",
+});
+
+}  // namespace
+}  // namespace winnow
