@@ -1,0 +1,294 @@
+#include "cli/command_line.h"
+
+#include <algorithm>
+#include <iostream>
+#include <limits>
+
+#include <CLI/CLI.hpp>
+#include <absl/strings/numbers.h>
+
+#include "cli/print.h"
+#include "experiments/commands.h"
+#include "io/build.h"
+#include "io/progress.h"
+#include "report/report.h"
+
+namespace winnow {
+namespace {
+
+CLI::Validator WholeNumber(uint64_t least, uint64_t most = std::numeric_limits<int>::max()) {
+  const auto check = [least, most](std::string& text) -> std::string {
+    uint64_t value = 0;
+    if (!absl::SimpleAtoi(text, &value) || value < least || value > most) {
+      return Concat("expected a whole number from ", least, " to ", most, ", not '", text, "'");
+    }
+    text = std::to_string(value);  // CLI11 would read 010 as octal
+    return "";
+  };
+  return {check, ""};
+}
+
+template <typename T>
+CLI::Option* AddCount(CLI::App* app, const std::string& flag, T& value, const std::string& help,
+                      uint64_t least = 1) {
+  return app->add_option(flag, value, help)->type_name("N")->transform(WholeNumber(least));
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "winnow " + Version());
+    app_.require_subcommand(0, 1);
+    app_.get_formatter()->column_width(28);
+    app_.footer(
+        "MODEL is a folder or a Hugging Face name. `winnow COMMAND --help` lists its flags.");
+    AddRun();
+    AddInspect();
+    AddMethods();
+    AddTokenize();
+    AddCalibrate();
+    AddCompress();
+    AddGenerate();
+    AddScore();
+    AddReport();
+    AddSelftest();
+    for (const auto& [command, action] : commands_) AddSettings(command);
+    AddSettings(&app_);
+  }
+
+  int Run(int argc, char** argv) {
+    std::vector<std::string> names;
+    for (const auto& [command, action] : commands_) names.push_back(command->get_name());
+    if (argc > 1 && argv[1][0] != '-' && std::count(names.begin(), names.end(), argv[1]) == 0) {
+      throw InputError(UnknownName("command", argv[1], names));
+    }
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      const auto chosen = app_.get_subcommands();
+      throw InputError(error.what(), " (see `winnow ",
+                       chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help`)");
+    }
+    SetQuiet(quiet_);
+    for (const auto& [command, action] : commands_) {
+      if (!command->parsed()) continue;
+      action();
+      return status_;
+    }
+    std::cerr << app_.help();
+    return 2;
+  }
+
+ private:
+  CLI::App* Add(const std::string& name, const std::string& help, std::function<void()> action) {
+    commands_.emplace_back(app_.add_subcommand(name, help), std::move(action));
+    commands_.back().first->group("Commands");
+    return commands_.back().first;
+  }
+
+  void Print(const Json& summary, std::string (*format)(const Json&) = FormatSummary) const {
+    std::cout << (json_ ? DumpIndented(summary) : format(summary));
+  }
+
+  void AddSettings(CLI::App* app) {
+    app->option_defaults()->group("Everywhere");
+    RuntimeOptions& runtime = settings_.runtime;
+    app->add_option("--device", runtime.device, "auto, cpu, cuda or cuda:N");
+    app->add_option("--dtype", runtime.dtype, "The arithmetic: auto, float32, bfloat16 or float16");
+    app->add_option("--memory", runtime.memory, "Device memory to plan with, such as 20GiB")
+        ->type_name("SIZE");
+    app->add_option("--threads", runtime.threads, "CPU threads")
+        ->type_name("N")
+        ->transform(WholeNumber(1, 1024));
+    app->add_option("--seed", settings_.seed, "For sampling and random choices (default 0)")
+        ->type_name("N")
+        ->transform(WholeNumber(0, std::numeric_limits<uint64_t>::max()));
+    app->add_option("--kernels", runtime.kernels, "tuned, or plain for LibTorch's own operations");
+    app->add_option("--date", settings_.date, "The date that chat templates see (default today)")
+        ->type_name("YYYY-MM-DD");
+    app->add_flag("--quiet", quiet_, "No progress; warnings and errors remain");
+  }
+
+  static void AddModel(CLI::App* app, std::string& model) {
+    app->add_option("MODEL", model, "A folder, or a Hugging Face name ORG/NAME[@REVISION]")
+        ->type_name("")
+        ->required();
+  }
+
+  void AddJson(CLI::App* app) { app->add_flag("--json", json_, "Print the summary as JSON"); }
+
+  void AddOutputFile(CLI::App* app, Path& out, bool& force, const std::string& help) {
+    app->add_option("--out", out, help)->type_name("FILE")->required();
+    app->add_flag("--force", force, "Replace that file if it exists");
+    AddJson(app);
+  }
+
+  static CLI::Option* AddData(CLI::App* app, DataOptions& options) {
+    CLI::Option* data = app->add_option("--data", options.data,
+                                        "JSON Lines files, or `self` for the model's samples")
+                            ->type_name("FILE");
+    AddCount(app, "--samples", options.samples, "Sequences from each (default all; 64 for self)")
+        ->needs(data);
+    AddCount(app, "--max-length", options.max_length, "Their tokens (default 2048; 256 for self)")
+        ->needs(data);
+    app->add_flag("--pack", options.pack, "Join the rows into sequences of that length")
+        ->needs(data);
+    return data;
+  }
+
+  void AddRun() {
+    CLI::App* app = Add("run", "Run an experiment from its config, or resume it", [this] {
+      if (dry_run_) {
+        std::cout << DescribeExperiment(run_, settings_);
+        return;
+      }
+      const FinishedRun run = RunExperiment(run_, settings_);
+      PrintReport(run.results, run.folder);
+    });
+    app->add_option("EXPERIMENT", run_.config, "A YAML file")->type_name("")->required();
+    app->add_option("--out", run_.out, "The run's folder (default runs/NAME for NAME.yaml)")
+        ->type_name("DIR");
+    app->add_option("--set", run_.overrides, "Override a key of the config; may be repeated")
+        ->type_name("KEY.PATH=VALUE")
+        ->allow_extra_args(false);
+    app->add_flag("--dry-run", dry_run_, "Check everything and say what would be done");
+  }
+
+  static void PrintReport(const Results& results, const Path& folder) {
+    std::cout << SummaryTable(results) << "\nReport: " << (folder / "report.html").string() << "\n";
+  }
+
+  void AddInspect() {
+    CLI::App* app = Add("inspect", "Check a checkpoint and describe it",
+                        [this] { Print(InspectModel(model_, settings_)); });
+    AddModel(app, model_);
+    AddJson(app);
+  }
+
+  void AddMethods() {
+    AddJson(Add("methods", "List the methods and their options",
+                [this] { Print(ListMethods(), FormatMethods); }));
+  }
+
+  void AddTokenize() {
+    CLI::App* app = Add("tokenize", "Print the token ids of each row of a file", [this] {
+      TokenizeFile(model_, path_, settings_, [](const Tokens& ids) {
+        std::cout << "{\"input_ids\": [" << Join(ids) << "]}\n";
+      });
+    });
+    AddModel(app, model_);
+    app->add_option("--data", path_, "JSON Lines")->type_name("FILE")->required();
+  }
+
+  void AddCalibrate() {
+    CLI::App* app = Add("calibrate", "Measure the experts on data, for later compressions",
+                        [this] { Print(CalibrateModel(calibrate_, settings_)); });
+    AddModel(app, calibrate_.model);
+    AddData(app, calibrate_.data)->required();
+    app->add_option("--for", calibrate_.methods, "The methods to measure for (default all)")
+        ->type_name("METHOD");
+    AddOutputFile(app, calibrate_.out, calibrate_.force, "The statistics, as safetensors");
+  }
+
+  void AddCompress() {
+    CLI::App* app = Add("compress", "Prune or merge the experts, and write a checkpoint", [this] {
+      compress_.compact = layout_ == "compact";
+      Print(CompressModel(compress_, settings_));
+    });
+    AddModel(app, compress_.model);
+    CLI::Option* method = app->add_option("--method", compress_.method,
+                                          "NAME[:key=value,...]; `winnow methods` lists them")
+                              ->type_name("METHOD");
+    CLI::Option* ratio =
+        app->add_option("--ratio", compress_.ratio, "The share of experts to remove: 0.25 or 25%")
+            ->type_name("R");
+    CLI::Option* keep = AddCount(app, "--keep", compress_.keep, "Or the experts to keep per layer");
+    CLI::Option* statistics =
+        app->add_option("--stats", compress_.statistics, "Files from `winnow calibrate`")
+            ->type_name("FILE");
+    CLI::Option* data = AddData(app, compress_.data)->excludes(statistics);
+    app->add_option("--plan", compress_.plan, "A stored or hand-written plan, in place of a method")
+        ->type_name("FILE")
+        ->excludes(method, ratio, keep, statistics, data);
+    app->add_option("--layout", layout_, "stock loads in transformers; compact repeats no expert")
+        ->type_name("")
+        ->check(CLI::IsMember({"stock", "compact"}));
+    app->add_option("--out", compress_.out, "A new or empty folder")->type_name("DIR")->required();
+    AddJson(app);
+  }
+
+  void AddGenerate() {
+    CLI::App* app =
+        Add("generate", "Complete prompts", [this] { Print(GenerateFile(generate_, settings_)); });
+    GenerationOptions& options = generate_.options;
+    AddModel(app, generate_.model);
+    app->add_option("--prompts", generate_.prompts, "JSON Lines")->type_name("FILE")->required();
+    AddCount(app, "--max-new-tokens", options.max_new_tokens, "For each prompt (default 256)");
+    app->add_option("--temperature", options.sampling.temperature, "Greedy at 0, the default")
+        ->type_name("T");
+    app->add_option("--top-p", options.sampling.top_p, "Sample from this much probability")
+        ->type_name("P");
+    AddCount(app, "--top-k", options.sampling.top_k, "Sample from this many tokens", 0);
+    AddCount(app, "--batch", options.batch, "Sequences at once (default 64; 256 on a GPU)");
+    AddOutputFile(app, generate_.out, generate_.force, "The generations, as JSON Lines");
+  }
+
+  void AddScore() {
+    CLI::App* app = Add("score", "Measure how likely a model finds each row of a file",
+                        [this] { Print(ScoreFile(score_, settings_)); });
+    AddModel(app, score_.model);
+    app->add_option("--data", score_.data, "JSON Lines, such as generate's output")
+        ->type_name("FILE")
+        ->required();
+    app->add_option("--reference", score_.reference, "Add KL, JSD and top-1 agreement with it")
+        ->type_name("MODEL");
+    app->add_flag("--no-prompt", score_.no_prompt, "Score completions without their prompts");
+    app->add_flag("--per-token", score_.per_token, "Add every token's values");
+    AddCount(app, "--max-length", score_.max_length, "Cut rows to this many tokens");
+    AddOutputFile(app, score_.out, score_.force, "The scores, as JSON Lines");
+  }
+
+  void AddReport() {
+    CLI::App* app = Add("report", "Draw a run's figures and page again, from its results", [this] {
+      const Results results = ReadResults(path_);
+      WriteReport(results, path_);
+      PrintReport(results, path_);
+    });
+    app->add_option("RUN_DIR", path_, "A run's folder")->type_name("")->required();
+  }
+
+  void AddSelftest() {
+    AddJson(Add("selftest", "Check every tuned kernel against its plain form", [this] {
+      const Json reports = TestKernels(settings_);
+      Print(reports, FormatKernelReports);
+      for (const Json& report : reports) status_ = Get<bool>(report, "passed") ? status_ : 1;
+    }));
+  }
+
+  CLI::App app_{
+      "Prunes or merges the experts of a Mixture-of-Experts model, and measures the damage.",
+      "winnow"};
+  std::vector<std::pair<CLI::App*, std::function<void()>>> commands_;
+  int status_ = 0;
+
+  Settings settings_;
+  bool quiet_ = false;
+  bool json_ = false;
+  bool dry_run_ = false;
+  std::string model_;
+  Path path_;
+  std::string layout_ = "stock";
+  RunRequest run_;
+  CalibrateRequest calibrate_;
+  CompressRequest compress_;
+  GenerateRequest generate_;
+  ScoreRequest score_;
+};
+
+}  // namespace
+
+int RunCommandLine(int argc, char** argv) { return CommandLine().Run(argc, argv); }
+
+}  // namespace winnow

@@ -1,0 +1,63 @@
+#include <malloc.h>
+
+#include <csignal>
+#include <filesystem>
+#include <iostream>
+#include <thread>
+
+#include "cli/command_line.h"
+#include "io/atomic_output.h"
+#include "io/error.h"
+
+namespace {
+
+// A layer's temporaries are large and short-lived. By default each would be mapped, faulted in page
+// by page, and unmapped again.
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+}
+
+// On Ctrl-C or a request to end, removes unfinished outputs and then dies of the signal. Threads
+// inherit the mask, so this must come before any other is started.
+void CleanUpOnSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction current = {};
+    sigaction(number, nullptr, &current);
+    if (current.sa_handler != SIG_IGN) sigaddset(&signals, number);  // nohup stays in force
+  }
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread([signals] {
+    int number = 0;
+    sigwait(&signals, &number);
+    winnow::AbandonStagedOutputs();
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+    raise(number);
+  }).detach();
+}
+
+int Fail(const std::string& message, int status) {
+  std::cerr << "winnow: error: " << message << "\n";
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  KeepFreedMemory();
+  CleanUpOnSignals();
+  try {
+    const int status = winnow::RunCommandLine(argc, argv);
+    return std::cout.flush() ? status : Fail("cannot write to standard output", 1);
+  } catch (const winnow::InputError& error) {
+    return Fail(error.what(), 2);
+  } catch (const std::filesystem::filesystem_error& error) {
+    return Fail(winnow::Concat(error.path1(), ": ", error.code().message()), 2);
+  } catch (const std::exception& error) {
+    // LibTorch appends a backtrace.
+    const std::string message = error.what();
+    return Fail(message.substr(0, message.find("\nException raised from")), 1);
+  }
+}

@@ -1,0 +1,99 @@
+// Each command of the command line, as one call. Bad input is an InputError, thrown before any long
+// work and with nothing written.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/json.h"
+#include "model/generation.h"
+#include "ops/runtime_options.h"
+#include "report/results.h"
+
+namespace winnow {
+
+// What every command takes.
+struct Settings {
+  RuntimeOptions runtime;
+  std::optional<uint64_t> seed;  // 0, or an experiment's own, when empty
+  std::string date;              // for chat templates; today, or an experiment's own, when empty
+};
+
+struct DataOptions {
+  std::vector<std::string> data;  // files, or "self"
+  int samples = 0;                // of each source; when 0 all of a file, and a default for "self"
+  int max_length = 0;             // a default when 0
+  bool pack = false;
+};
+
+struct CalibrateRequest {
+  std::string model;
+  DataOptions data;
+  std::vector<std::string> methods;  // every registered one when there are none
+  Path out;
+  bool force = false;
+};
+
+struct CompressRequest {
+  std::string model;
+  // Either a plan, or a method with a ratio or a number to keep, and with statistics or data.
+  Path plan;
+  std::string method;
+  std::string ratio;
+  std::optional<int> keep;
+  std::vector<Path> statistics;
+  DataOptions data;
+  bool compact = false;
+  Path out;
+};
+
+struct GenerateRequest {
+  std::string model;
+  Path prompts;
+  GenerationOptions options;
+  Path out;
+  bool force = false;
+};
+
+struct ScoreRequest {
+  std::string model;
+  Path data;
+  std::string reference;  // a model, or empty
+  bool no_prompt = false;
+  bool per_token = false;
+  int max_length = 0;  // rows are cut to this; when 0, one longer than the context is an error
+  Path out;
+  bool force = false;
+};
+
+struct RunRequest {
+  Path config;
+  Path out;                            // runs/NAME for NAME.yaml when empty
+  std::vector<std::string> overrides;  // key.path=value
+};
+
+struct FinishedRun {
+  Path folder;
+  Results results;
+};
+
+// Those that return Json return a summary of what they found or wrote.
+Json InspectModel(const std::string& model, const Settings& settings);
+Json ListMethods();
+// One entry per tuned kernel and type, with "passed".
+Json TestKernels(const Settings& settings);
+void TokenizeFile(const std::string& model, const Path& data, const Settings& settings,
+                  const std::function<void(const Tokens&)>& consume);
+Json CalibrateModel(const CalibrateRequest& request, const Settings& settings);
+Json CompressModel(const CompressRequest& request, const Settings& settings);
+Json GenerateFile(const GenerateRequest& request, const Settings& settings);
+Json ScoreFile(const ScoreRequest& request, const Settings& settings);
+FinishedRun RunExperiment(const RunRequest& request, const Settings& settings);
+// Checks all that RunExperiment() would, downloads no weights, writes nothing, and says what it
+// would do.
+std::string DescribeExperiment(const RunRequest& request, const Settings& settings);
+
+}  // namespace winnow

@@ -1,0 +1,14 @@
+# What `make demo` runs: three methods at two ratios on the small model in this repository, offline.
+model: ../../models/pocket-moe
+seed: 0
+calibration:
+  data: self  # the model writes its own calibration text
+  samples: 128
+  max_length: 256
+compress:
+  methods: [reap, m-smoe, hc-smoe]
+  ratios: [0.25, 0.5]
+evaluate:
+  prompts: data/prompts.jsonl
+  max_new_tokens: 128
+  text: {path: self, samples: 32}  # further samples, held out, for the KL

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "calibration/calibrate.h"
+#include "experiments/named_model.h"
+
+namespace winnow {
+
+inline constexpr const char* kSelf = "self";
+
+struct SourceSpec {
+  std::string path;  // a file, or kSelf for text that the model samples
+  std::string name;
+  Path prompts;        // with kSelf: what the model answers; else it writes from its start token
+  int samples = 0;     // sequences; when 0 all of a file, one per prompt, or 64
+  int max_length = 0;  // when 0, 2,048 for a file and 256 for kSelf; never above the context
+  bool pack = false;
+  std::optional<double> weight;
+};
+
+// Sequences for calibration or evaluation. Making one reads and checks its files, and runs no
+// model.
+class DataSource {
+ public:
+  DataSource(SourceSpec spec, NamedModel& model, uint64_t seed);
+
+  const SourceSpec& spec() const { return spec_; }
+  // In words, such as "chat (256 sequences, 51200 tokens)".
+  std::string Describe() const;
+
+  // A source that is sampled has its rows only after Adopt(Sample(decoder)).
+  bool sampled() const { return spec_.path == kSelf; }
+  const std::vector<Tokens>& prompts() const { return prompts_; }
+  // All that Sample() depends on, but for the model.
+  Json SamplingInputs() const;
+  std::vector<Completion> Sample(Decoder& decoder) const;
+  void Adopt(const std::vector<Completion>& completions);
+
+  const std::vector<Row>& rows() const { return rows_; }
+
+ private:
+  void ReadFile(Codec& codec);
+  void PreparePrompts(NamedModel& model);
+
+  SourceSpec spec_;
+  uint64_t seed_;
+  int length_;
+  std::vector<Tokens> prompts_;
+  std::vector<Row> rows_;
+};
+
+std::vector<CalibrationData> ForCalibration(const std::vector<DataSource>& sources);
+
+}  // namespace winnow

@@ -1,0 +1,94 @@
+// The commands that take a data file through a model: tokenize, generate and score.
+
+#include <limits>
+
+#include "eval/records.h"
+#include "experiments/commands.h"
+#include "experiments/named_model.h"
+#include "io/hub.h"
+#include "model/generate.h"
+
+namespace winnow {
+namespace {
+
+void RequireWithinContext(const std::vector<Row>& rows, const ScoreRequest& request,
+                          const NamedModel& model) {
+  for (const Row& row : rows) {
+    const int64_t length = std::ssize(row.ids) - (request.no_prompt ? row.prompt_length : 0);
+    if (length > model.config().context) {
+      throw InputError(request.data, ":", row.line, ": the row has ", length, " tokens, and ",
+                       model.name(), " has a context of ", model.config().context,
+                       "; --max-length cuts rows");
+    }
+  }
+}
+
+}  // namespace
+
+// Any family will do here, so of the config only the vocabulary's size is read.
+void TokenizeFile(const std::string& model, const Path& data, const Settings& settings,
+                  const std::function<void(const Tokens&)>& consume) {
+  const Path folder = ResolveModel(model, Fetch::kDescription);
+  int vocabulary = std::numeric_limits<Token>::max();
+  if (const Path path = folder / "config.json"; exists(path)) {
+    const Json config = ReadJson(path);
+    vocabulary =
+        AtPlace(path, [&] { return Find<int>(config, "vocab_size").value_or(vocabulary); });
+  }
+  Codec codec(folder, vocabulary, settings.date);
+  for (const Row& row : ReadRows(data, codec)) consume(row.ids);
+}
+
+Json GenerateFile(const GenerateRequest& request, const Settings& settings) {
+  CheckOutputFile(request.out, request.force);
+  CheckSampling(request.options.sampling);
+  NamedModel model(request.model, settings);
+  const std::vector<Tokens> prompts =
+      ReadPrompts(request.prompts, model.codec(), model.config().context);
+  Decoder decoder = model.MakeDecoder();
+  const std::vector<Completion> completions =
+      Generate(decoder, prompts, request.options, settings.seed.value_or(0), "generating");
+  WriteGenerations(request.out, prompts, completions, model.codec());
+
+  int64_t tokens = 0;
+  int64_t stopped = 0;
+  for (const Completion& completion : completions) {
+    tokens += std::ssize(completion.ids);
+    stopped += completion.stopped ? 1 : 0;
+  }
+  return {{"generations", request.out},
+          {"rows", completions.size()},
+          {"tokens", tokens},
+          {"stopped", stopped}};
+}
+
+Json ScoreFile(const ScoreRequest& request, const Settings& settings) {
+  CheckOutputFile(request.out, request.force);
+  NamedModel model(request.model, settings);
+  std::vector<Row> rows = ReadRows(request.data, model.codec());
+  if (request.max_length > 0) Truncate(rows, request.max_length, request.data);
+  RequireWithinContext(rows, request, model);
+
+  std::optional<NamedModel> reference;
+  if (!request.reference.empty()) {
+    reference.emplace(request.reference, settings);
+    model.RequireSameVocabulary(*reference);
+    RequireWithinContext(rows, request, *reference);
+  }
+  Runtime runtime = model.runtime();
+  ScoringOptions options{.no_prompt = request.no_prompt};
+  std::optional<Decoder> reference_decoder;
+  if (reference) {
+    runtime.memory /= 2;
+    reference_decoder.emplace(Variant(reference->checkpoint()), runtime);
+    options.reference = LiveReference(*reference_decoder);
+  }
+  Decoder decoder(Variant(model.checkpoint()), runtime);
+  WriteScores(request.out, decoder, rows, options, request.per_token);
+
+  Json summary = {{"scores", request.out}};
+  summary.update(SummarizeScores(request.out));
+  return summary;
+}
+
+}  // namespace winnow

@@ -1,0 +1,47 @@
+#include "experiments/named_model.h"
+
+#include "io/hub.h"
+
+namespace winnow {
+
+NamedModel::NamedModel(std::string name, const Settings& settings)
+    : name_(std::move(name)),
+      runtime_options_(settings.runtime),
+      folder_(ResolveModel(name_, Fetch::kDescription)),
+      config_(ReadModelConfig(folder_)),
+      codec_(folder_, config_.vocabulary, settings.date) {
+  MakeRuntime(runtime_options_, at::kFloat);  // refuses bad options now
+  if (std::filesystem::is_directory(name_)) checkpoint();
+}
+
+const std::shared_ptr<const Checkpoint>& NamedModel::checkpoint() {
+  if (!checkpoint_) {
+    checkpoint_ = std::make_shared<Checkpoint>(ResolveModel(name_, Fetch::kEverything));
+  }
+  return checkpoint_;
+}
+
+const Runtime& NamedModel::runtime() {
+  if (!runtime_) runtime_ = MakeRuntime(runtime_options_, checkpoint()->dtype());
+  return *runtime_;
+}
+
+void NamedModel::RequireSameVocabulary(const NamedModel& other) const {
+  if (config_.vocabulary != other.config_.vocabulary) {
+    throw InputError(other.name_, ": has a vocabulary of ", other.config_.vocabulary, ", and ",
+                     name_, " has one of ", config_.vocabulary,
+                     "; they cannot be compared token by token");
+  }
+  const Path mine = folder_ / "tokenizer.json";
+  const Path theirs = other.folder_ / "tokenizer.json";
+  if (!exists(mine) || !exists(theirs)) return;
+  const SortedJson::json_pointer table("/model/vocab");
+  const auto a = ReadJson<SortedJson>(mine);
+  const auto b = ReadJson<SortedJson>(theirs);
+  if (a.contains(table) && b.contains(table) && a[table] != b[table]) {
+    throw InputError(theirs, ": numbers its tokens differently from ", mine,
+                     ", so the models cannot be compared token by token");
+  }
+}
+
+}  // namespace winnow

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "experiments/commands.h"
+#include "model/decoder.h"
+#include "text/codec.h"
+
+namespace winnow {
+
+// A model as the user names it: a folder or a hub name. A hub model's weights are downloaded only
+// when they are first needed, so that a job can be refused before that.
+class NamedModel {
+ public:
+  NamedModel(std::string name, const Settings& settings);
+
+  const std::string& name() const { return name_; }
+  const ModelConfig& config() const { return config_; }
+  Codec& codec() { return codec_; }
+
+  const std::shared_ptr<const Checkpoint>& checkpoint();
+  const Runtime& runtime();
+  // Runs the model as it is.
+  Decoder MakeDecoder() { return {Variant(checkpoint()), runtime()}; }
+
+  // Throws an InputError unless an id means the same to both models.
+  void RequireSameVocabulary(const NamedModel& other) const;
+
+ private:
+  std::string name_;
+  RuntimeOptions runtime_options_;
+  Path folder_;
+  ModelConfig config_;
+  Codec codec_;
+  std::shared_ptr<const Checkpoint> checkpoint_;
+  std::optional<Runtime> runtime_;
+};
+
+}  // namespace winnow
