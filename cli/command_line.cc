@@ -34,12 +34,22 @@ CLI::Option* AddCount(CLI::App* app, const std::string& flag, T& value, const st
   return app->add_option(flag, value, help)->type_name("N")->transform(WholeNumber(least));
 }
 
+// Leaves out CLI11's lists of the flags that each flag needs or excludes.
+class HelpFormatter : public CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override {
+    if (option->get_items_expected_max() == 0 || option->get_positional()) return "";
+    const std::string type = option->get_type_name();
+    return Concat(" ", type.substr(0, type.find(':')), option->get_expected_max() > 1 ? "..." : "",
+                  option->get_required() ? " (required)" : "");
+  }
+};
+
 class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", "winnow " + Version());
     app_.require_subcommand(0, 1);
-    app_.get_formatter()->column_width(28);
+    app_.formatter(std::make_shared<HelpFormatter>());
     app_.footer(
         "MODEL is a folder or a Hugging Face name. `winnow COMMAND --help` lists its flags.");
     AddRun();
@@ -113,7 +123,6 @@ class CommandLine {
 
   static void AddModel(CLI::App* app, std::string& model) {
     app->add_option("MODEL", model, "A folder, or a Hugging Face name ORG/NAME[@REVISION]")
-        ->type_name("")
         ->required();
   }
 
@@ -147,7 +156,7 @@ class CommandLine {
       const FinishedRun run = RunExperiment(run_, settings_);
       PrintReport(run.results, run.folder);
     });
-    app->add_option("EXPERIMENT", run_.config, "A YAML file")->type_name("")->required();
+    app->add_option("EXPERIMENT", run_.config, "A YAML file")->required();
     app->add_option("--out", run_.out, "The run's folder (default runs/NAME for NAME.yaml)")
         ->type_name("DIR");
     app->add_option("--set", run_.overrides, "Override a key of the config; may be repeated")
@@ -213,7 +222,7 @@ class CommandLine {
         ->type_name("FILE")
         ->excludes(method, ratio, keep, statistics, data);
     app->add_option("--layout", layout_, "stock loads in transformers; compact repeats no expert")
-        ->type_name("")
+        ->type_name("stock|compact")
         ->check(CLI::IsMember({"stock", "compact"}));
     app->add_option("--out", compress_.out, "A new or empty folder")->type_name("DIR")->required();
     AddJson(app);
@@ -256,7 +265,7 @@ class CommandLine {
       WriteReport(results, path_);
       PrintReport(results, path_);
     });
-    app->add_option("RUN_DIR", path_, "A run's folder")->type_name("")->required();
+    app->add_option("RUN_DIR", path_, "A run's folder")->required();
   }
 
   void AddSelftest() {

@@ -170,7 +170,7 @@ Experiment ReadExperiment(const Path& file, const std::vector<std::string>& over
   const ConfigNode root = ConfigNode::Load(file, overrides);
   root.ExpectKeys({"model", "seed", "date", "calibration", "compress", "evaluate"});
   Experiment experiment{.model = ReadModel(root["model"]),
-                        .model_as_written = root["model"].Text(),
+
                         .seed = root["seed"].Unsigned(0)};
   if (const ConfigNode date = root["date"]) {
     experiment.date = date.Text();

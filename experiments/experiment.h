@@ -27,7 +27,7 @@ struct OutsideSpec {
 // An experiment's config, with its defaults filled in and its paths absolute.
 struct Experiment {
   std::string model;
-  std::string model_as_written;
+
   uint64_t seed = 0;
   std::string date;  // empty if the config gives none
 

@@ -27,6 +27,11 @@ std::string InVariant(const std::string& name, const std::string& file) {
   return "variants/" + name + "/" + file;
 }
 
+// A hub name, or a folder's own name.
+std::string Title(const Path& model) {
+  return model.is_absolute() ? (model / "").lexically_normal().parent_path().filename() : model;
+}
+
 Json CommonInputs(NamedModel& model) {
   const Runtime& runtime = model.runtime();
   return {{"weights", model.checkpoint()->Fingerprint()},
@@ -197,7 +202,8 @@ class Runner {
     const std::vector<Completion> completions = CompletionsOf(name);
     const auto perplexities = [&](const std::string& file, bool no_prompt) {
       Stage(InVariant(name, file), subject.generations, [&](const Path& path) {
-        const std::string label = name + (no_prompt ? ": judging alone" : ": judging");
+        const std::string label =
+            name + (no_prompt ? ": cross perplexity, no prompt" : ": cross perplexity");
         WriteScores(path, Original(), Completed(job_.prompts, completions), {label, no_prompt});
       });
       return ReadPerplexities(folder_.path() / InVariant(name, file));
@@ -215,7 +221,7 @@ class Runner {
   Results Collect() {
     const Runtime& runtime = job_.model.runtime();
     Results results{
-        .model = experiment_.model_as_written,
+        .model = Title(experiment_.model),
         .fingerprint = Sha256(DumpLine({CommonInputs(job_.model), hashes_})),
         .version = Version(),
         .device = runtime.device.str(),

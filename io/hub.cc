@@ -183,22 +183,19 @@ Path ResolveHubName(const HubName& name, Fetch fetch) {
 
 }  // namespace
 
-Path ResolveModel(const std::string& model, Fetch fetch, const Path& base) {
+Path ResolveModel(const std::string& model, Fetch fetch) {
   if (model.empty()) throw InputError("the model's name is empty");
-  const std::optional<HubName> name = ParseHubName(model);
-  for (const Path& path : {base / model, Path(model)}) {
-    std::error_code error;
-    const fs::file_status status = fs::status(path, error);
-    if (fs::is_directory(status)) return path;
-    if (fs::exists(status)) {
-      throw InputError(path, ": is a file; a model is a folder, with config.json and the weights");
-    }
-    if (!name && !fs::status_known(status)) {
-      throw InputError(path, ": cannot read: ", error.message());
-    }
+  std::error_code error;
+  const fs::file_status status = fs::status(model, error);
+  if (fs::is_directory(status)) return model;
+  if (fs::exists(status)) {
+    throw InputError(model, ": is a file; a model is a folder, with config.json and the weights");
   }
+  const std::optional<HubName> name = ParseHubName(model);
+  if (!name && !fs::status_known(status))
+    throw InputError(model, ": cannot read: ", error.message());
   if (!name) {
-    throw InputError(base / model, ": there is no such folder, and '", model,
+    throw InputError(model, ": there is no such folder, and '", model,
                      "' is not a Hugging Face name of the form ORG/NAME[@REVISION]");
   }
   return AtPlace(model, [&] { return ResolveHubName(*name, fetch); });

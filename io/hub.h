@@ -11,12 +11,12 @@ enum class Fetch {
   kEverything,   // those and the safetensors weights
 };
 
-// A folder that holds the model. `model` is a folder, tried relative to `base` if that is given and
-// then to the working directory, or else a Hugging Face name, ORG/NAME[@REVISION].
+// A folder that holds the model. `model` is a folder, or else a Hugging Face name,
+// ORG/NAME[@REVISION].
 //
 // A name is downloaded into the cache that huggingface_hub uses, and stands for the same commit for
 // the rest of the process. If the hub is unavailable and the cache holds the model, the cache is
 // used, with a warning. Every failure is an InputError.
-Path ResolveModel(const std::string& model, Fetch fetch, const Path& base = {});
+Path ResolveModel(const std::string& model, Fetch fetch);
 
 }  // namespace winnow

@@ -36,7 +36,9 @@ Document ParseJson(std::string_view text) {
     return Document::parse(text);
   } catch (const nlohmann::json::exception& error) {
     const std::string_view message = error.what();  // "[json.exception.ID] cause"
-    throw InputError("not valid JSON: ", message.substr(message.find("] ") + 2, 300));
+    // The cause quotes the input, whose bytes need not be UTF-8.
+    const Json cause = Json::parse(DumpLine(message.substr(message.find("] ") + 2, 300)));
+    throw InputError("not valid JSON: ", cause.get<std::string>());
   }
 }
 

@@ -22,10 +22,8 @@ Tensor FeedForward(const Tensor& x, const LayerWeights& weights, const ModelConf
   if (!weights.router.defined()) {
     return Linear(Activations(x, weights.experts[0], runtime), weights.experts[0].down, runtime);
   }
-  const Tensor logits = Linear(x, weights.router, runtime).to(at::kFloat);
-  const auto [top_logits, selected] = logits.topk(config.top_k, 1);
-  const Tensor gates =
-      config.renormalize ? top_logits.softmax(1) : logits.softmax(1).gather(1, selected);
+  const auto [logits, selected, gates] =
+      Route(x, weights.router, config.top_k, config.renormalize, runtime);
   const ExpertOutputs outputs =
       RunExperts(x, weights.slot_experts.take(selected), weights.experts, runtime);
   if (observer)

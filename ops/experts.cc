@@ -18,6 +18,19 @@ Tensor Activations(const Tensor& x, const Expert& expert, const Runtime& runtime
   return Gated(Linear(x, expert.gate, runtime), Linear(x, expert.up, runtime));
 }
 
+Routing Route(const Tensor& x, const Tensor& router, int64_t k, bool renormalize,
+              const Runtime& runtime) {
+  // Here a rounding error can change which expert runs, and a float32 sum's own error is as large
+  // as that of its inputs. The product is small enough to afford float64.
+  const Tensor product = runtime.dtype == at::kFloat
+                             ? x.to(at::kDouble).mm(router.to(at::kDouble).t())
+                             : Linear(x, router, runtime);
+  const Tensor selected = std::get<1>(product.topk(k, 1));
+  const Tensor logits = product.to(at::kFloat);
+  const Tensor gates = logits.softmax(1).gather(1, selected);
+  return {logits, selected, renormalize ? gates / gates.sum(1, /*keepdim=*/true) : gates};
+}
+
 ExpertOutputs RunExperts(const Tensor& x, const Tensor& choices, std::span<const Expert> experts,
                          const Runtime& runtime) {
   const Tensor flat = choices.flatten();

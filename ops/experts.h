@@ -17,6 +17,16 @@ struct Expert {
 // silu(gate x) * (up x) for x [tokens, hidden], giving [tokens, width].
 Tensor Activations(const Tensor& x, const Expert& expert, const Runtime& runtime);
 
+struct Routing {
+  Tensor logits;    // float32 [tokens, slots]
+  Tensor selected;  // int64 [tokens, k]
+  Tensor gates;     // float32 [tokens, k]
+};
+
+// The top k of a softmax over x * router', scaled to sum to 1 if `renormalize`. `router` is placed.
+Routing Route(const Tensor& x, const Tensor& router, int64_t k, bool renormalize,
+              const Runtime& runtime);
+
 // The ungated output of each token's choices, in the order of their experts.
 struct ExpertOutputs {
   Tensor sorted;  // [tokens * k, hidden]

@@ -43,7 +43,7 @@ struct VariantResult {
 
 // All that a report is drawn from.
 struct Results {
-  std::string model;        // as the config names it
+  std::string model;        // its hub name, or the name of its folder
   std::string fingerprint;  // of the weights, token ids, settings and build behind these results
   std::string version;      // of winnow
   std::string device;

@@ -1,4 +1,4 @@
-"""Checks that a folder includes only from rows below its own, and keeps LibTorch where it belongs."""
+"""Checks that a folder includes only from rows below its own, and where LibTorch is included."""
 
 import sys
 from collections.abc import Iterator

@@ -26,3 +26,14 @@ function(winnow_tests name library)
 endfunction()
 
 winnow_tests(base_tests winnow_base io text report)
+
+winnow_tests(tensor_tests winnow ops checkpoint model calibration pruning merging eval experiments)
+target_link_libraries(tensor_tests PRIVATE PkgConfig::Highway)
+target_precompile_headers(tensor_tests PRIVATE ../ops/tensor.h <nlohmann/json.hpp> <gmock/gmock.h>)
+
+# The host half of the CUDA kernels needs neither a GPU nor the toolkit.
+add_library(sanitized INTERFACE)
+target_include_directories(sanitized INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(sanitized INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_link_options(sanitized INTERFACE -fsanitize=address,undefined)
+winnow_tests(cuda_host_tests sanitized cuda)

@@ -1,4 +1,4 @@
-// Usage: hub_probe MODEL BASE STEP...
+// Usage: hub_probe MODEL STEP...
 // Calls ResolveModel() for each step, `description` or `everything`, and prints the folder. The
 // step `wait` reads a line first, so that a test can change the hub between two calls.
 
@@ -10,7 +10,7 @@
 
 int main(int argc, char** argv) {
   try {
-    for (int i = 3; i < argc; ++i) {
+    for (int i = 2; i < argc; ++i) {
       const std::string step = argv[i];
       if (step == "wait") {
         std::cin.get();
@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
       }
       const auto fetch =
           step == "description" ? winnow::Fetch::kDescription : winnow::Fetch::kEverything;
-      std::cout << winnow::ResolveModel(argv[1], fetch, argv[2]).string() << '\n' << std::flush;
+      std::cout << winnow::ResolveModel(argv[1], fetch).string() << '\n' << std::flush;
     }
   } catch (const winnow::InputError& error) {
     std::cerr << "error: " << error.what() << '\n';

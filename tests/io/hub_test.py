@@ -39,12 +39,9 @@ def theirs(hub, user, monkeypatch):
     return {"cache_dir": user.cache, "token": False}
 
 
-def test_a_folder_wins_over_a_name_and_base_over_the_working_directory(hub, user):
+def test_a_folder_wins_over_a_name(hub, user):
     (user.home / REPO).mkdir(parents=True)
-    assert str(user.fetch()) == str(user.fetch(base="configs")) == REPO
-    (user.home / "configs" / REPO).mkdir(parents=True)
-    assert str(user.fetch(base="configs")) == f"configs/{REPO}"
-    assert user.fetch(model=user.home / REPO, base="configs") == user.home / REPO
+    assert str(user.fetch()) == REPO
     assert not hub.requests
 
 

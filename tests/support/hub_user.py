@@ -57,9 +57,9 @@ class User:
     def partial(self, name):
         return self.blob(name).with_suffix(".incomplete")
 
-    def start(self, *steps, model=REPO, base="", **variables):
+    def start(self, *steps, model=REPO, **variables):
         return subprocess.Popen(
-            [BUILD / "hub_probe", model, base, *(steps or ["everything"])],
+            [BUILD / "hub_probe", model, *(steps or ["everything"])],
             env=self.environment | {name: str(value) for name, value in variables.items()},
             cwd=self.home,
             text=True,

@@ -77,8 +77,9 @@ TEST(ChatTemplate, RefusesBadMessagesAndVariables) {
   EXPECT_THAT(failure(Chat(), {{"messages", 1}}), HasSubstr("'messages' cannot be set"));
   EXPECT_THAT(failure(Chat(), {{"a", "\xff"}}), HasSubstr("'a': a string is not UTF-8"));
   EXPECT_THAT(failure(Chat(), {{"a", UINT64_MAX}}), HasSubstr("18446744073709551615"));
-  EXPECT_EQ(failure(ParseJson("[{\"a\":" + std::string(5000, '[') + std::string(5000, ']') + "}]")),
-            "'messages': nested more than 200 deep");
+  EXPECT_EQ(
+      failure(Json::parse("[{\"a\":" + std::string(5000, '[') + std::string(5000, ']') + "}]")),
+      "'messages': nested more than 200 deep");
 }
 
 TEST(ChatTemplate, TheDateIsTodayUnlessGiven) {

@@ -1,0 +1,109 @@
+// What a new statistic and a new strategy can rely on: each is one class and one registration.
+
+#include <gmock/gmock.h>
+
+#include "calibration/calibrate.h"
+#include "checkpoint/export.h"
+#include "checkpoint/plan_file.h"
+#include "merging/merge.h"
+#include "tests/support/errors.h"
+#include "tests/support/scratch.h"
+
+namespace winnow {
+namespace {
+
+class LargestGate : public Statistic {
+  std::vector<Field> fields(const ModelConfig& config) const override {
+    return {{"max", {config.experts}, Reduction::kMax}};
+  }
+  void Observe(const MoeBatch& batch, Accumulators& accumulators) const override {
+    accumulators.Add("max", batch.BySlot(batch.gates).amax(0));
+  }
+};
+
+// Pairs neighbours, and computes each pair's expert: a third of its reversed second member.
+class Thirds : public Merge {
+  std::vector<std::string> statistics() const override { return {"largest-gate"}; }
+  Groups Group(const LayerView& /*layer*/, int keep) const override {
+    Groups groups;
+    for (int pair = 0; pair < keep; ++pair) groups.push_back({2 * pair, 2 * pair + 1});
+    return groups;
+  }
+  Tensor Align(const Expert& leader, const Expert& /*member*/) const override {
+    return at::arange(leader.gate.size(0)).flip(0);
+  }
+  Combined Combine(const LayerView& layer, const Members& members) const override {
+    const Expert second = members.Aligned(layer, 1);
+    return Expert{second.gate, second.up, second.down.to(at::kFloat) / 3};
+  }
+};
+
+const bool kStatistic = StatisticRegistry().Add<LargestGate>({"largest-gate"});
+const bool kStrategy = StrategyRegistry().Add<Thirds>({"thirds"});
+
+class Extending : public testing::Test {
+ protected:
+  Statistics Measure(const std::vector<CalibrationData>& data) {
+    Decoder decoder(Variant(pocket_), {});
+    return Calibrate(decoder, data, StatisticsFor({method_}));
+  }
+
+  static Tensor States(const Variant& variant) {
+    Decoder decoder(variant, {});
+    const std::vector<Tokens> sequences = {{1, 946, 201, 1453, 270}};
+    return decoder.Run(decoder.Waves(sequences)[0]);
+  }
+
+  void SetUp() override { SetQuiet(true); }
+
+  const Scratch scratch_;
+  const std::shared_ptr<const Checkpoint> pocket_ =
+      std::make_shared<Checkpoint>(WINNOW_SOURCE_DIR "/models/pocket-moe");
+  const Method method_ = StrategyRegistry().Make("thirds");
+};
+
+TEST_F(Extending, AMaximumCombinesAsOneThroughFilesAndWeights) {
+  const Row a{{1, 946, 201}};
+  const Row b{{308, 333, 577, 635}};
+  WriteStatistics(Measure({{"a", 9, {a}}}), scratch_.path() / "a");
+  WriteStatistics(Measure({{"b", {}, {b}}}), scratch_.path() / "b");
+  const Tensor apart = ReadStatistics({scratch_.path() / "a", scratch_.path() / "b"}, *pocket_)
+                           .Get(3, "largest-gate", "max");
+  EXPECT_TRUE(apart.allclose(Measure({{"ab", {}, {a, b}}}).Get(3, "largest-gate", "max")));
+  EXPECT_GT(apart.max().item<double>(), 0.25);
+}
+
+TEST_F(Extending, ComputedExpertsAndRoutersAreWrittenAsTheyWereEvaluated) {
+  Plan plan = MakePlan(method_, Measure({{"a", {}, {{{1, 2}}}}}), {.keep = 16}, *pocket_);
+  for (auto& [layer, layer_plan] : plan.layers) {  // as a merge that keeps only the leaders' rows
+    std::erase_if(layer_plan.slots, [](const Slot& slot) { return slot.router_row % 2 == 1; });
+  }
+  plan.layers[2].router = pocket_->Router(2).slice(0, 16).to(at::kFloat) / 7;
+  const Variant variant(pocket_, plan);
+  const Tensor expected =
+      (pocket_->ExpertAt(0, 5).down.to(at::kFloat).flip(1) / 3).to(at::kBFloat16);
+  EXPECT_TRUE(variant.ExpertAt(0, 2).down.equal(expected));
+
+  const Tensor evaluated = States(variant);
+  for (const Layout layout : {Layout::kStock, Layout::kCompact}) {
+    const Path out = scratch_.path() / Concat(static_cast<int>(layout));
+    Export(variant, layout, out);
+    EXPECT_TRUE(States(Variant(std::make_shared<Checkpoint>(out))).equal(evaluated));
+    const Plan stored = ReadPlan(out / kPlanFile, pocket_->config());
+    EXPECT_TRUE(States(Variant(pocket_, stored)).equal(evaluated));
+  }
+}
+
+TEST_F(Extending, ARatioIsFlooredAsInExactArithmetic) {
+  ModelConfig config = pocket_->config();
+  config.experts = 100;
+  for (int percent = 1; percent < 100; ++percent) {
+    EXPECT_EQ(KeepForRatio(method_, percent / 100.0, config), 100 - percent);
+  }
+  EXPECT_EQ(KeepForRatio(method_, 0.299, config), 71);
+  EXPECT_THAT(ErrorOf([&] { KeepForRatio(method_, 0.009, config); }),
+              testing::HasSubstr("removes none"));
+}
+
+}  // namespace
+}  // namespace winnow

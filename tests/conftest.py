@@ -1,0 +1,32 @@
+import functools
+import shutil
+
+import pytest
+from support import cli
+from support.paths import ORACLE, POCKET
+
+
+@pytest.fixture(params=["cpu", "cuda"], scope="session")
+def device(request):
+    cli.require(request.param)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def random_model(tmp_path_factory):
+    """Gives the folder of one of support.checkpoints.RECIPES, which tests must not change."""
+    from support.checkpoints import save_random  # transformers takes seconds to import
+
+    return functools.cache(lambda name: save_random(name, tmp_path_factory.mktemp(name)))
+
+
+@pytest.fixture
+def pocket_copy(tmp_path):
+    return shutil.copytree(POCKET, tmp_path / "model")
+
+
+@pytest.fixture(scope="session")
+def pocket_statistics(tmp_path_factory):
+    out = tmp_path_factory.mktemp("statistics") / "pocket.safetensors"
+    cli.winnow("calibrate", POCKET, "--data", ORACLE / "evaluation.jsonl", "--out", out)
+    return out

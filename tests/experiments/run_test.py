@@ -1,0 +1,238 @@
+"""`winnow run`: its config, its folder, and what a second run reuses."""
+
+import csv
+import fcntl
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+from support.cli import edit_json, groups_of, output_rows, read_rows, refused, winnow, write_rows
+from support.paths import BUILD, ORACLE, POCKET, ROOT
+
+CONFIG = """\
+model: model
+calibration:
+  data: [{path: self, samples: 6}, text.jsonl]
+  max_length: 48
+compress:
+  methods: [reap, m-smoe]
+  ratios: [25%]
+  save: [reap]
+evaluate:
+  prompts: prompts.jsonl
+  text: {path: self, samples: 2, max_length: 40}
+  max_new_tokens: 12
+"""
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder, self.config, self.out = folder, folder / "x.yaml", folder / "out"
+        self.config.write_text(CONFIG)
+        write_rows(folder / "prompts.jsonl", read_rows(ORACLE / "prompts.jsonl")[:4])
+        write_rows(folder / "text.jsonl", [{"text": "import os\nprint(os.getcwd())\n"}])
+
+    def stamps(self):
+        if not self.out.exists():
+            return {}
+        stages = json.loads((self.out / "winnow-run.json").read_text())["stages"]
+        paths = {name: self.out / name for name in stages}
+        return {name: path.stat().st_mtime_ns for name, path in paths.items() if path.exists()}
+
+    def run(self, *flags):
+        """The stages that it made."""
+        before = self.stamps()
+        self.printed = winnow("run", self.config, "--out", self.out, *flags).stdout
+        return {name for name, stamp in self.stamps().items() if before.get(name) != stamp}
+
+    def variants(self):
+        results = json.loads((self.out / "results.json").read_text())
+        return {variant["name"]: variant for variant in results["variants"]}
+
+
+@pytest.fixture
+def project(tmp_path, pocket_copy):
+    return Project(tmp_path)
+
+
+def test_the_run_equals_the_single_commands_on_its_saved_checkpoint(project, tmp_path):
+    project.run()
+    saved, result = project.out / "checkpoints" / "reap-25", project.variants()["reap-25"]
+    assert groups_of(saved) == groups_of(project.out / "variants" / "reap-25")
+    assert os.listdir(saved.parent) == ["reap-25"]
+    assert result["bytes"] == json.loads(winnow("inspect", saved, "--json").stdout)["bytes"]
+
+    generations, scores = tmp_path / "generations.jsonl", tmp_path / "scores.jsonl"
+    flags = ("--prompts", tmp_path / "prompts.jsonl", "--max-new-tokens", 12)
+    rows = output_rows(generations, "generate", saved, *flags)
+    assert rows == read_rows(project.out / "variants" / "reap-25" / "generations.jsonl")
+    for key, flags in [("cross_perplexity", ()), ("cross_perplexity_no_prompt", ("--no-prompt",))]:
+        rows = output_rows(scores, "score", POCKET, "--data", generations, *flags)
+        assert [row["perplexity"] for row in rows] == [c[key] for c in result["completions"]]
+    text = project.out / "data" / "held-out" / "self.jsonl"
+    rows = output_rows(scores, "score", saved, "--data", text, "--reference", POCKET)
+    assert sum(row["kl"] for row in rows) / 2 == pytest.approx(result["kl"])
+
+    seen = read_rows(project.out / "data" / "calibration" / "self.jsonl")
+    starts = [row["completion_ids"][:39] for row in seen]
+    assert not any(row["completion_ids"] in starts for row in read_rows(text))
+
+
+def test_the_report_is_drawn_again_from_results_alone(project, tmp_path):
+    project.run()
+    names = [row["name"] for row in csv.DictReader((project.out / "results.csv").open())]
+    assert names == ["original", "reap-25", "m-smoe-25"]
+    alone = tmp_path / "alone"
+    alone.mkdir()
+    shutil.copy(project.out / "results.json", alone)
+    assert winnow("report", alone).stdout.split("Report:")[0] == project.printed.split("Report:")[0]
+    for name in ("report.html", "results.csv", "figures/cross-perplexity-no-prompt.svg"):
+        assert (alone / name).read_bytes() == (project.out / name).read_bytes()
+
+
+def test_a_stage_is_reused_only_while_what_made_it_is_unchanged(project, tmp_path):
+    everything = project.run()
+    results = (project.out / "results.json").read_bytes()
+    assert project.run() == set()
+
+    damaged = "variants/reap-25/generations.jsonl"
+    (project.out / damaged).write_text("{}\n")
+    (project.out / "variants/m-smoe-25/text-scores.jsonl").unlink()
+    assert project.run() == {damaged, "variants/m-smoe-25/text-scores.jsonl"}
+    assert (project.out / "results.json").read_bytes() == results
+
+    made = project.run("--set", "compress.ratios=[0.25, 0.5]")
+    assert {name.split("/")[1] for name in made} == {"reap-50", "m-smoe-50"}
+    made = project.run("--set", "evaluate.max_new_tokens=5")
+    assert {name.split("/")[-1][:5] for name in made} == {"gener", "cross"}
+
+    write_rows(tmp_path / "text.jsonl", [{"text": "int main() { return 0; }"}])
+    made = project.run()
+    assert {"statistics.safetensors", "checkpoints/reap-25"} <= made
+    assert "data/calibration/self.jsonl" not in made
+
+    edit_json(tmp_path / "model" / "config.json", rope_theta=20000.0)
+    assert project.run() == everything
+    assert "data/calibration/self.jsonl" in project.run("--seed", 1)
+
+
+def test_a_file_that_the_user_put_in_a_saved_checkpoint_is_never_removed(project):
+    project.run()
+    mine = project.out / "checkpoints" / "reap-25" / "mine.gguf"
+    mine.write_text("mine")
+    assert project.run() == set()
+    assert "mine.gguf" in refused("run", project.config, "--out", project.out, "--seed", 1)
+    assert mine.read_text() == "mine"
+
+
+def test_a_resumed_run_keeps_its_date_and_its_resolved_config_repeats_it(project, tmp_path):
+    template = "{{ strftime_now('%Y-%m-%d') }} {{ messages[0].content }}"
+    (tmp_path / "model" / "chat_template.jinja").write_text(template)
+    project.run("--date", "2020-03-04")
+    assert project.run() == set()
+    generations = read_rows(project.out / "variants" / "original" / "generations.jsonl")
+    assert generations[0]["prompt"].startswith("2020-03-04 ")
+    winnow("run", project.out / "resolved-config.yaml", "--out", tmp_path / "again")
+    for name in ("results.csv", "resolved-config.yaml"):
+        assert (tmp_path / "again" / name).read_bytes() == (project.out / name).read_bytes()
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_an_interrupted_run_resumes(project, tmp_path, how):
+    project.run()
+    other = tmp_path / "other"
+    command = [BUILD / "winnow", "run", project.config, "--out", other, "--quiet"]
+    with subprocess.Popen([*command, "--device", "cpu", "--dtype", "float32"]) as process:
+        while process.poll() is None and not (other / "statistics.safetensors").exists():
+            time.sleep(0.002)
+        process.send_signal(how)
+    assert "reused" in winnow("run", project.config, "--out", other).stderr
+    assert (other / "results.json").read_bytes() == (project.out / "results.json").read_bytes()
+    assert not list(other.rglob("*.partial"))
+
+
+def test_a_folder_takes_one_run_at_a_time(project):
+    project.run()
+    descriptor = os.open(project.out, os.O_RDONLY)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    assert "another run" in refused("run", project.config, "--out", project.out)
+    os.close(descriptor)
+
+
+def test_an_outside_checkpoint_scores_like_the_variant_that_it_was_saved_from(project, tmp_path):
+    project.run()
+    shutil.copytree(project.out / "checkpoints" / "reap-25", tmp_path / "theirs")
+    project.run("--set", "evaluate.compare=[{name: theirs, model: theirs}]")
+    variants = project.variants()
+    for key in ("kl", "bytes", "completions"):
+        assert variants["theirs"][key] == variants["reap-25"][key]
+
+
+def test_prompts_or_text_alone(project):
+    project.run("--set", "evaluate.text=null")
+    original, reap = (project.variants()[name] for name in ("original", "reap-25"))
+    assert reap["text_tokens"] == sum(c["tokens"] for c in original["completions"])
+    assert reap["kl"] > original["kl"] == 0
+    project.run("--set", "evaluate.prompts=null")
+    assert project.variants()["reap-25"]["completions"] == []
+
+
+def test_calibrating_on_the_models_answers(project):
+    project.run("--set", "calibration.data={path: self, prompts: prompts.jsonl, samples: 6}")
+    rows = read_rows(project.out / "data" / "calibration" / "self.jsonl")
+    assert len(rows) == 6 and len({row["prompt"] for row in rows}) == 4
+    assert all(
+        row["stopped"] or len(row["prompt_ids"] + row["completion_ids"]) == 48 for row in rows
+    )
+
+
+def test_a_dry_run_of_the_demo_writes_nothing(tmp_path):
+    demo = ROOT / "experiments" / "configs" / "demo.yaml"
+    printed = winnow("run", demo, "--dry-run", cwd=tmp_path).stdout
+    assert "hc-smoe-50 (keeps 16" in printed and "runs/demo" in printed
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "phrases"),
+    [
+        ("  ratios:", "  ratio:", ["x.yaml:7", "'ratio'", "did you mean 'ratios'"]),
+        ("samples: 6", "sample: 6", ["x.yaml:3", "calibration.data.0", "'samples'"]),
+        ("[25%]", "[25%, 1.5]", ["x.yaml:7", "'1.5'"]),
+        ("[25%]", "[0.99]", ["x.yaml:7", "0.99", "at least 4"]),
+        ("[25%]", "[25%, 0.25]", ["x.yaml:7", "twice"]),
+        ("[25%]", "[]", ["x.yaml:7", "at least one"]),
+        ("m-smoe]", "msmoe]", ["x.yaml:6", "'msmoe'", "'m-smoe'"]),
+        ("save: [reap]", "save: [ean]", ["x.yaml:8", "'ean'"]),
+        ("text.jsonl", "gone.jsonl", ["x.yaml:3", "gone.jsonl"]),
+        ("tokens: 12", "tokens: 0", ["x.yaml:12", "'0'"]),
+        ("tokens: 12", "tokens: 12\n  prompts: x", ["x.yaml:13", "twice"]),
+        ("tokens: 12", "tokens: [12", ["x.yaml:", "not valid YAML"]),
+        ("model: model", "seed: 1", ["x.yaml", "model", "missing"]),
+        ("model: model", "model: nowhere", ["nowhere"]),
+    ],
+)
+def test_a_fault_in_the_config(project, old, new, phrases):
+    project.config.write_text(CONFIG.replace(old, new))
+    message = refused("run", project.config, "--out", project.out)
+    assert all(phrase in message for phrase in phrases), message
+    assert not project.out.exists()
+
+
+@pytest.mark.parametrize(
+    ("override", "phrases"),
+    [
+        ("evalute.prompts=x", ["--set evalute", "'evaluate'"]),
+        ("compress.ratios=2", ["--set compress.ratios", "'2'"]),
+        ("calibration.data.5.samples=1", ["list of 2", "'5'"]),
+        ("model.name=x", ["'model' has no keys"]),
+        ("seed", ["key.path=value"]),
+    ],
+)
+def test_a_fault_in_an_override(project, override, phrases):
+    message = refused("run", project.config, "--out", project.out, "--set", override)
+    assert all(phrase in message for phrase in phrases), message

@@ -1,0 +1,150 @@
+"""The whole job in float32, against results that other code computed.
+
+For pocket-moe they are in tests/data/oracle. For Granite, WINNOW_GRANITE_ORACLE names a folder of
+the same form.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+from support.cli import groups_of, output_rows, read_rows, winnow, write_rows
+from support.paths import ORACLE, POCKET
+
+GRANITE = "ibm-granite/granite-3.1-1b-a400m-instruct@0da7a48b0276d500ce5922fd2b33944091fc6c09"
+PRUNING = ("reap", "ean", "frequency")
+
+
+class Suite:
+    """One run of every method and ratio that the oracle has."""
+
+    def __init__(self, model, folder, scratch, device):
+        self.model, self.folder, self.scratch, self.device = model, folder, scratch, device
+        self.expected = json.loads((folder / "expected.json").read_text())
+        entries = self.expected["compressed"]
+        config = {
+            "model": str(model),
+            "calibration": {"data": str(folder / "calibration.jsonl")},
+            "compress": {
+                "methods": list(dict.fromkeys(entry["method"] for entry in entries)),
+                "ratios": sorted({entry["ratio"] for entry in entries}),
+            },
+            "evaluate": {
+                "prompts": str(folder / "prompts.jsonl"),
+                "text": str(folder / "evaluation.jsonl"),
+                "max_new_tokens": 64,
+            },
+        }
+        (scratch / "oracle.yaml").write_text(json.dumps(config))
+        self.run = scratch / "run"
+        online = {"HF_HUB_OFFLINE": "0"}
+        winnow("run", scratch / "oracle.yaml", "--out", self.run, "--device", device, env=online)
+        results = json.loads((self.run / "results.json").read_text())["variants"]
+        self.original = results[0]
+        by_key = {(variant["method"], variant["ratio"]): variant for variant in results[1:]}
+        self.pairs = [(by_key[entry["method"], entry["ratio"]], entry) for entry in entries]
+        self.tie_flipped = model == POCKET and self.counted_differently(layer=2) == {15: 1, 25: -1}
+        if self.tie_flipped:  # test_the_closest_tie says so
+            self.pairs = [pair for pair in self.pairs if pair[0]["name"] != "ean-25"]
+
+    def counted_differently(self, layer):
+        counts = load_file(self.run / "statistics.safetensors")["0/count/sum"][layer]
+        excess = counts - self.expected["statistics"][layer]["count"]
+        return {expert: count for expert, count in enumerate(excess) if count}
+
+    def files(self, variant):
+        return self.run / "variants" / variant["name"]
+
+    def score(self, data, *flags):
+        flags = ("--data", data, "--device", self.device, *flags)
+        return output_rows(self.scratch / "scores.jsonl", "score", self.model, *flags)
+
+
+@pytest.fixture(scope="module", params=["pocket", pytest.param("granite", marks=pytest.mark.slow)])
+def suite(request, tmp_path_factory, device):
+    scratch = tmp_path_factory.mktemp(request.param)
+    if request.param == "pocket":
+        return Suite(POCKET, ORACLE, scratch, device)
+    if not os.environ.get("WINNOW_GRANITE_ORACLE"):
+        pytest.skip("WINNOW_GRANITE_ORACLE is not set")
+    return Suite(GRANITE, Path(os.environ["WINNOW_GRANITE_ORACLE"]).resolve(), scratch, device)
+
+
+def within(label, errors, bound):
+    """Prints the worst error, which `pytest -rP` shows."""
+    print(f"{label}: worst {np.max(np.abs(errors)):.2g}, allowed {bound}")
+    assert np.max(np.abs(errors)) <= bound, label
+
+
+def test_the_closest_tie(suite):
+    """It is below float32's resolution, and decides `ean` at 25% (see the oracle's README)."""
+    if suite.tie_flipped:
+        pytest.xfail("this device's rounding breaks the tie the other way: ean-25 is not compared")
+    assert len(suite.pairs) == len(suite.expected["compressed"])
+
+
+def test_groups(suite):
+    for variant, entry in suite.pairs:
+        assert groups_of(suite.files(variant)) == entry["groups"], variant["name"]
+
+
+def test_saliencies(suite):
+    sums = load_file(suite.run / "statistics.safetensors")
+    count = sums["0/count/sum"]
+    found = {"count": count, "reap": sums["0/gated-norm/sum"] / np.maximum(count, 1)}
+    if "0/norm/sum" not in sums:  # no method of the run asked for it
+        out, data = suite.scratch / "ean.safetensors", suite.folder / "calibration.jsonl"
+        flags = ("--data", data, "--for", "ean", "--out", out, "--device", suite.device)
+        winnow("calibrate", suite.model, *flags)
+        sums = load_file(out)
+    for key, values in (found | {"ean": sums["0/norm/sum"]}).items():
+        expected = np.array([layer[key] for layer in suite.expected["statistics"]])
+        within(key, (values - expected) / np.maximum(expected, 1e-30), 0.005)
+
+
+def test_scores_per_row(suite):
+    rows = suite.score(suite.folder / "evaluation.jsonl")
+    for key, expected in suite.expected["scores"].items():
+        within(key, np.array([row[key] for row in rows]) - expected, 1e-3)
+
+
+def test_divergences(suite):
+    for variant, entry in suite.pairs:
+        bound = 0.02 if entry["method"].startswith("m-smoe") else 0.01
+        for key in ("kl", "jsd", "nll"):
+            within(f"{variant['name']} {key}", variant[key] / entry[key] - 1, bound)
+        within(f"{variant['name']} top1", variant["top1"] - entry["top1"], bound)
+
+
+def test_completions(suite):
+    pruned = [pair for pair in suite.pairs if pair[1]["method"] in PRUNING]
+    for variant, entry in [(suite.original, suite.expected["original"]), *pruned]:
+        rows = read_rows(suite.files(variant) / "generations.jsonl")
+        ours = [row["completion_ids"] for row in rows]
+        same = [i for i in range(32) if ours[i] == entry["completion_ids"][i]]
+        print(f"{variant['name']}: {len(same)} of 32 identical")
+        assert len(same) >= 30, variant["name"]
+        assert abs(sum(row["stopped"] for row in rows) - entry["stopped"]) <= 32 - len(same)
+        for key in ("cross_perplexity", "cross_perplexity_no_prompt"):
+            found = [variant["completions"][i][key] for i in same]
+            assert found == pytest.approx([entry[key][i] for i in same], rel=1e-3)
+
+
+@pytest.mark.parametrize("key", ["cross_perplexity", "cross_perplexity_no_prompt"])
+def test_cross_perplexity_of_every_stored_completion(suite, key):
+    prompts = read_rows(suite.files(suite.original) / "generations.jsonl")
+    entries = [suite.expected["original"], *suite.expected["compressed"]]
+    rows = [
+        {"prompt_ids": prompt["prompt_ids"], "completion_ids": ids}
+        for entry in entries
+        for prompt, ids in zip(prompts, entry["completion_ids"], strict=True)
+    ]
+    flags = ["--no-prompt"] if key.endswith("no_prompt") else []
+    scores = suite.score(write_rows(suite.scratch / "stored.jsonl", rows), *flags)
+    found = [row["perplexity"] for row in scores]
+    expected = [value for entry in entries for value in entry[key]]
+    assert [value is None for value in found] == [value is None for value in expected]
+    within(key, [a / b - 1 for a, b in zip(found, expected, strict=True) if b], 1e-3)

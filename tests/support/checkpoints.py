@@ -1,0 +1,111 @@
+"""Small random checkpoints saved by transformers, and the logits that each side gives for one."""
+
+import random
+import subprocess
+import tempfile
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from support.cli import write_rows
+from support.paths import BUILD
+from transformers import AutoConfig, AutoModelForCausalLM
+
+VOCABULARY = 211
+DECODER = {
+    "vocab_size": VOCABULARY,
+    "hidden_size": 36,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 6,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 96,
+    "rms_norm_eps": 1e-5,
+    "rope_parameters": {"rope_type": "default", "rope_theta": 5000.0},
+    "eos_token_id": 2,
+}
+QWEN = {
+    "model_type": "qwen3_moe",
+    "num_experts": 12,
+    "num_experts_per_tok": 3,
+    "moe_intermediate_size": 18,  # half the hidden size, so a fused tensor is square
+    "intermediate_size": 21,
+    "head_dim": 10,
+}
+GRANITE = {
+    "model_type": "granitemoe",
+    "num_local_experts": 12,
+    "num_experts_per_tok": 3,
+    "intermediate_size": 13,
+    "embedding_multiplier": 3.0,
+    "attention_multiplier": 0.3,
+    "residual_multiplier": 0.6,
+    "logits_scaling": 1.5,
+}
+# name: (config, stored type, arguments of save_pretrained)
+MOE_RECIPES = {
+    "qwen-sharded": (
+        QWEN | {"attention_bias": True, "mlp_only_layers": [1]},
+        torch.bfloat16,
+        {"max_shard_size": "40KB"},
+    ),
+    "qwen-fused": (
+        QWEN | {"norm_topk_prob": True, "decoder_sparse_step": 2, "num_hidden_layers": 4},
+        torch.float16,
+        {"save_original_format": False},
+    ),
+    "granite": (GRANITE | {"tie_word_embeddings": True}, torch.float32, {}),
+    "granite-renamed": (
+        GRANITE | {"attention_bias": True},
+        torch.bfloat16,
+        {"save_original_format": False},
+    ),
+}
+RECIPES = MOE_RECIPES | {
+    "llama": ({"model_type": "llama", "intermediate_size": 50}, torch.bfloat16, {})
+}
+
+
+def save_random(name, folder):
+    """Every tensor is random: transformers would start biases at zero and norms at one."""
+    settings, dtype, saving = RECIPES[name]
+    torch.manual_seed(len(name))
+    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(**DECODER | settings))
+    for parameter_name, parameter in model.named_parameters():
+        parameter.data = torch.randn_like(parameter) * 0.2 + ("norm" in parameter_name)
+    model.to(dtype).save_pretrained(folder, **saving)
+    return folder
+
+
+def random_rows(lengths, vocabulary=VOCABULARY, seed=0):
+    draw = random.Random(seed)
+    return [[draw.randrange(vocabulary) for _ in range(length)] for length in lengths]
+
+
+def write_ids(path, rows):
+    return write_rows(path, [{"input_ids": ids} for ids in rows])
+
+
+def load(folder, dtype=torch.float32):
+    """Fails unless transformers uses every tensor and lacks none."""
+    model, info = AutoModelForCausalLM.from_pretrained(
+        folder, dtype=dtype, output_loading_info=True, experts_implementation="eager"
+    )
+    assert not any(info.values()), info
+    return model.eval().requires_grad_(False)
+
+
+def their_logits(model, rows):
+    return torch.cat([model(torch.tensor([ids])).logits[0] for ids in rows]).float()
+
+
+def our_logits(folder, rows, plan="", device="cpu", dtype="float32", kernels="tuned"):
+    """Of the rows packed together. With a plan, of the variant that is never written."""
+    with tempfile.TemporaryDirectory() as scratch:
+        data, out = write_ids(Path(scratch, "rows.jsonl"), rows), Path(scratch, "logits")
+        command = [BUILD / "logits_probe", folder, plan, data, out, device, dtype, kernels]
+        subprocess.run(command, check=True)
+        return load_file(out)["logits"].clone()
+
+
+def tensors_of(folder):
+    return {k: v for file in folder.glob("*.safetensors") for k, v in load_file(file).items()}

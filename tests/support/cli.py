@@ -1,0 +1,72 @@
+"""Runs build/winnow as a user would, and reads and writes its files."""
+
+import functools
+import json
+import os
+import subprocess
+
+import pytest
+from support.paths import BUILD
+
+CPU = ("--device", "cpu", "--dtype", "float32")
+
+
+def attempt(*args, cwd=None, env=None):
+    """Offline, and in float32 on the CPU unless the arguments say otherwise."""
+    args = [str(arg) for arg in args]
+    for flag, value in zip(CPU[::2], CPU[1::2], strict=True):
+        if flag not in args:
+            args += [flag, value]
+    environment = os.environ | {"HF_HUB_OFFLINE": "1"} | (env or {})
+    return subprocess.run(
+        [BUILD / "winnow", *args], capture_output=True, text=True, cwd=cwd, env=environment
+    )
+
+
+def winnow(*args, **kwargs):
+    done = attempt(*args, **kwargs)
+    assert done.returncode == 0, done.stderr
+    assert "failed its check" not in done.stderr  # a kernel that fell back is a failure here
+    return done
+
+
+def refused(*args, **kwargs):
+    """The message of a command that must fail on its input."""
+    done = attempt(*args, **kwargs)
+    assert done.returncode == 2, done.stderr
+    assert done.stdout == ""
+    return done.stderr
+
+
+def write_rows(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def read_rows(path):
+    return [json.loads(line) for line in path.read_text().split("\n") if line]
+
+
+def output_rows(out, *args):
+    """The rows that a command writes to `out`."""
+    winnow(*args, "--out", out, "--force")
+    return read_rows(out)
+
+
+def edit_json(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def groups_of(folder):
+    plan = json.loads((folder / "winnow-plan.json").read_text())
+    return [layer["groups"] for layer in plan["layers"]]
+
+
+@functools.cache
+def has_gpu():
+    return attempt("selftest", "--device", "cuda").returncode != 2
+
+
+def require(device):
+    if device == "cuda" and not has_gpu():
+        pytest.skip("no GPU, or a build without CUDA")
