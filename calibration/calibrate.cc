@@ -8,7 +8,7 @@ using Instances = std::vector<Registry<Statistic>::Instance>;
 SourceStatistics Measure(Decoder& decoder, const CalibrationData& data, const Instances& statistics,
                          Progress& progress) {
   const ModelConfig& config = decoder.config();
-  SourceStatistics source{data.name, FingerprintOf(data.rows), data.weight, std::ssize(data.rows),
+  SourceStatistics source{data.name, FingerprintOf(data.rows), std::ssize(data.rows),
                           CountTokens(data.rows)};
   std::map<int, std::vector<Accumulators>> totals;  // by layer, then by statistic
   for (const int layer : config.moe_layers) {

@@ -10,7 +10,6 @@ namespace winnow {
 
 struct CalibrationData {
   std::string name;
-  std::optional<double> weight;
   std::vector<Row> rows;  // each is one sequence
 };
 

@@ -31,10 +31,9 @@ void CheckFields(const SourceStatistics& source, const ModelConfig& config) {
 
 SourceStatistics ReadSource(const Json& json, const SafetensorsFile& file, size_t index) {
   SourceStatistics source{Get<std::string>(json, "name"), Get<std::string>(json, "fingerprint"),
-                          Find<double>(json, "weight"), Get<int64_t>(json, "sequences"),
-                          Get<int64_t>(json, "tokens")};
-  if (source.tokens < 1 || source.weight.value_or(1) <= 0) {
-    throw InputError("is damaged: source ", Excerpt(json), " needs tokens and a weight above 0");
+                          Get<int64_t>(json, "sequences"), Get<int64_t>(json, "tokens")};
+  if (source.tokens < 1) {
+    throw InputError("is damaged: source ", Excerpt(json), " has no tokens");
   }
   const std::string prefix = Prefix(index);
   for (const auto& [name, tensor] : file.tensors()) {
@@ -118,7 +117,6 @@ void WriteStatistics(const Statistics& statistics, const Path& path) {
     for (const auto& [key, tensor] : source.fields) tensors[Prefix(sources.size()) + key] = tensor;
     sources.push_back({{"name", source.name},
                        {"fingerprint", source.fingerprint},
-                       {"weight", OrNull(source.weight)},
                        {"sequences", source.sequences},
                        {"tokens", source.tokens}});
   }

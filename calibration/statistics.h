@@ -14,10 +14,10 @@ namespace winnow {
 struct SourceStatistics {
   std::string name;
   std::string fingerprint;  // of its token ids
-  std::optional<double> weight;
   int64_t sequences = 0;
   int64_t tokens = 0;
-  NamedTensors fields;  // "STATISTIC/FIELD": float64 [MoE layers, ...]
+  NamedTensors fields;           // "STATISTIC/FIELD": float64 [MoE layers, ...]
+  std::optional<double> weight;  // in a blend; chosen when planning, and never stored
 };
 
 // The result of calibration. Sources stay apart, so that any blend of them needs no second pass.

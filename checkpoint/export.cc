@@ -145,21 +145,31 @@ bool IsSideFile(const std::string& name) {
   return !name.starts_with(".") && name != "config.json" && name != kPlanFile;
 }
 
-// Copies contents, since a hub cache holds links.
-void CopySideFiles(const Path& from, const Path& to) {
-  for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
-    const std::string name = entry.path().filename();
-    if (entry.is_directory() && name == "additional_chat_templates") {
-      CopySideFiles(entry.path(), to / name);
-    } else if (entry.is_regular_file() && IsSideFile(name)) {
-      AtomicFile copy(to / name);
-      StreamFile(entry.path(), [&](std::string_view piece) { copy.Write(piece); });
-      copy.Commit();
-    }
+void WriteAll(const Variant& variant, Layout layout, const Path& folder) {
+  const Checkpoint& source = variant.checkpoint();
+  fs::create_directory(folder);
+  WriteConfig(variant, layout, folder);
+  for (const Path& name : SideFiles(source.folder())) {  // their contents: a hub cache holds links
+    AtomicFile copy(folder / name);
+    StreamFile(source.folder() / name, [&](std::string_view piece) { copy.Write(piece); });
+    copy.Commit();
   }
+  WritePlan(variant.plan(), source.config(), folder);
+  WriteWeights(variant, layout, folder);
 }
 
 }  // namespace
+
+std::set<Path> SideFiles(const Path& folder) {
+  std::set<Path> names;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const Path name = entry.path().filename();
+    if (entry.is_regular_file() && IsSideFile(name)) names.insert(name);
+    if (!entry.is_directory() || name != "additional_chat_templates") continue;
+    for (const Path& below : SideFiles(entry.path())) names.insert(name / below);
+  }
+  return names;
+}
 
 void Export(const Variant& variant, Layout layout, const Path& folder) {
   variant.checkpoint().config().RequireExperts();
@@ -171,12 +181,8 @@ void Export(const Variant& variant, Layout layout, const Path& folder) {
     throw InputError(folder, ": the checkpoint takes ", FormatBytes(needed), ", and the disk has ",
                      FormatBytes(free), " free");
   }
-  fs::create_directory(staging.path());
-  WriteConfig(variant, layout, staging.path());
-  CopySideFiles(variant.checkpoint().folder(), staging.path());
-  WritePlan(variant.plan(), variant.checkpoint().config(), staging.path());
-  WriteWeights(variant, layout, staging.path());
-  staging.Commit();
+  AtPlace(folder, [&] { WriteAll(variant, layout, staging.path()); });
+  staging.Commit(/*last=*/"config.json");
 }
 
 }  // namespace winnow

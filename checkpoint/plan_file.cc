@@ -2,12 +2,12 @@
 
 #include "checkpoint/safetensors.h"
 #include "io/hash.h"
+#include "io/progress.h"
 
 namespace winnow {
 namespace {
 
 constexpr int kFormat = 1;
-constexpr const char* kTensorFile = "winnow-plan/tensors.safetensors";
 
 Json ShapeOf(const ModelConfig& config) {
   return {{"layers", config.layers},
@@ -65,9 +65,10 @@ PlannedExpert ReadGroup(const Json& json, int layer, size_t group, NamedTensors&
                    Take(tensors, GroupKey(layer, group, "down"))}};
   }
   const Tensor permutations = Take(tensors, GroupKey(layer, group, "permutations"));
+  const bool weighted = !Member(json, "weights").is_null();
   if (sources.size() == 1 && !permutations.defined()) return Copy{sources[0]};
   return Blend{sources,
-               json.contains("weights")
+               weighted
                    ? As<std::vector<double>>(json["weights"][group], Concat("weights[", group, "]"))
                    : std::vector<double>(sources.size(), 1),
                permutations};
@@ -81,7 +82,7 @@ LayerPlan ReadLayer(const Json& json, int layer, NamedTensors& tensors) {
     }
   }
   const size_t groups = ListMember(json, "groups").size();
-  if (json.contains("weights") && ListMember(json, "weights").size() != groups) {
+  if (!Member(json, "weights").is_null() && ListMember(json, "weights").size() != groups) {
     throw InputError("has ", groups, " groups, but weights for ", json["weights"].size());
   }
   std::vector<PlannedExpert> experts;
@@ -89,7 +90,7 @@ LayerPlan ReadLayer(const Json& json, int layer, NamedTensors& tensors) {
     experts.push_back(ReadGroup(json, layer, group, tensors));
   }
   LayerPlan plan = LayerPlan::FromExperts(std::move(experts));
-  if (json.contains("slots")) {
+  if (!Member(json, "slots").is_null()) {
     plan.slots.clear();
     for (const Json& slot : ListMember(json, "slots")) {
       const auto pair = As<std::vector<int>>(slot, "slots");
@@ -111,6 +112,27 @@ NamedTensors ReadTensors(const Json& json, const Path& folder) {
   return SafetensorsFile(path).tensors();
 }
 
+// What the file says of its making, unless it has evidently been edited since.
+Json ReadProvenance(const Json& json, const Plan& plan, const Path& path) {
+  const std::vector<std::string> structure = {"format", "shape", "tensors", "layers"};
+  std::vector<std::string> known = {"method",      "keep",   "ratio",
+                                    "seed",        "model",  "model_fingerprint",
+                                    "calibration", "winnow", "build"};
+  known.insert(known.end(), structure.begin(), structure.end());
+  for (const auto& item : json.items()) {
+    if (std::count(known.begin(), known.end(), item.key()) == 0) {
+      Warn(Concat(path, ": ignoring the ", UnknownName("key", item.key(), known)));
+    }
+  }
+  int64_t experts = 0;
+  for (const auto& [layer, layer_plan] : plan.layers) experts += std::ssize(layer_plan.experts);
+  const auto keep = Find<int>(json, "keep");
+  if (keep && *keep * std::ssize(plan.layers) != experts) return Json::object();
+  Json provenance = json;
+  for (const std::string& key : structure) provenance.erase(key);
+  return provenance;
+}
+
 }  // namespace
 
 void WritePlan(const Plan& plan, const ModelConfig& config, const Path& folder) {
@@ -123,8 +145,9 @@ void WritePlan(const Plan& plan, const ModelConfig& config, const Path& folder) 
   head.update(plan.provenance);
   head["shape"] = ShapeOf(config);
   if (!tensors.empty()) {
-    WriteSafetensors(folder / kTensorFile, tensors, {{"format", "pt"}});
-    head["tensors"] = {{"file", kTensorFile}, {"sha256", Sha256OfFile(folder / kTensorFile)}};
+    WriteSafetensors(folder / kPlanTensorsFile, tensors, {{"format", "pt"}});
+    head["tensors"] = {{"file", kPlanTensorsFile},
+                       {"sha256", Sha256OfFile(folder / kPlanTensorsFile)}};
   }
   // A line for each key and each layer, so that people can read and edit it.
   std::string text = "{\n";
@@ -145,8 +168,7 @@ Plan ReadPlan(const Path& path, const ModelConfig& config) {
                        DumpLine(ShapeOf(config)));
     }
     NamedTensors tensors = ReadTensors(json, path.parent_path());
-    Plan plan{.provenance = json};
-    for (const char* key : {"format", "shape", "tensors", "layers"}) plan.provenance.erase(key);
+    Plan plan;
     for (const Json& entry : ListMember(json, "layers")) {
       const int layer = Get<int>(entry, "layer");
       if (plan.layers.contains(layer)) throw InputError("layer ", layer, " is listed twice");
@@ -156,6 +178,7 @@ Plan ReadPlan(const Path& path, const ModelConfig& config) {
     if (plan.layers.empty()) throw InputError("'layers' is empty");
     if (!tensors.empty()) throw InputError("no group uses the tensor ", tensors.begin()->first);
     ValidatePlan(plan, config);
+    plan.provenance = ReadProvenance(json, plan, path);
     return plan;
   });
 }

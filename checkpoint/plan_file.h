@@ -5,6 +5,7 @@
 namespace winnow {
 
 inline constexpr const char* kPlanFile = "winnow-plan.json";
+inline constexpr const char* kPlanTensorsFile = "winnow-plan/tensors.safetensors";
 
 // Writes FOLDER/winnow-plan.json. Permutations and fitted tensors go in a subfolder, where no
 // loader takes them for weights.

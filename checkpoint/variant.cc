@@ -5,16 +5,29 @@
 namespace winnow {
 namespace {
 
-LayerPlan Unchanged(const Checkpoint& checkpoint, int layer) {
-  LayerPlan plan;
-  std::map<int, int> planned;  // by stored expert
-  for (int slot = 0; slot < checkpoint.config().experts; ++slot) {
-    const auto [entry, first] =
-        planned.emplace(checkpoint.StoredExpert(layer, slot), plan.experts.size());
-    if (first) plan.experts.emplace_back(Copy{slot});
-    plan.slots.push_back({slot, entry->second});
+LayerPlan Unchanged(int experts) {
+  std::vector<PlannedExpert> copies;
+  copies.reserve(experts);
+  for (int expert = 0; expert < experts; ++expert) copies.emplace_back(Copy{expert});
+  return LayerPlan::FromExperts(std::move(copies));
+}
+
+// In a compact checkpoint several slots lead to one stored expert, so their copies are one expert
+// too.
+void ShareCopies(const Checkpoint& checkpoint, int layer, LayerPlan& plan) {
+  std::vector<PlannedExpert> distinct;
+  std::map<int, int> by_stored;
+  std::vector<int> renumbered;
+  for (PlannedExpert& expert : plan.experts) {
+    auto index = static_cast<int>(distinct.size());
+    if (const auto* copy = std::get_if<Copy>(&expert)) {
+      index = by_stored.emplace(checkpoint.StoredExpert(layer, copy->source), index).first->second;
+    }
+    if (index == std::ssize(distinct)) distinct.push_back(std::move(expert));
+    renumbered.push_back(index);
   }
-  return plan;
+  plan.experts = std::move(distinct);
+  for (Slot& slot : plan.slots) slot.expert = renumbered[slot.expert];
 }
 
 Tensor PermutedMatrix(const Tensor& weights, Matrix matrix, const Tensor& permutation) {
@@ -42,7 +55,9 @@ Variant::Variant(std::shared_ptr<const Checkpoint> checkpoint, Plan plan)
     : checkpoint_(std::move(checkpoint)), plan_(std::move(plan)) {
   ValidatePlan(plan_, checkpoint_->config());
   for (const int layer : checkpoint_->config().moe_layers) {
-    if (!plan_.layers.contains(layer)) plan_.layers[layer] = Unchanged(*checkpoint_, layer);
+    if (!plan_.layers.contains(layer))
+      plan_.layers[layer] = Unchanged(checkpoint_->config().experts);
+    ShareCopies(*checkpoint_, layer, plan_.layers[layer]);
   }
 }
 

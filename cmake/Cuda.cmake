@@ -19,6 +19,13 @@ if(NOT CMAKE_CUDA_COMPILER)
   unset(CMAKE_CUDA_COMPILER CACHE)  # look again: it may have been installed since
 endif()
 check_language(CUDA)
+if(NOT CMAKE_CUDA_COMPILER AND EXISTS /usr/local/cuda/bin/nvcc AND NOT DEFINED ENV{CUDACXX})
+  # NVIDIA's installer does not put it on the PATH.
+  set(ENV{CUDACXX} /usr/local/cuda/bin/nvcc)
+  unset(CMAKE_CUDA_COMPILER)
+  unset(CMAKE_CUDA_COMPILER CACHE)
+  check_language(CUDA)
+endif()
 if(NOT CMAKE_CUDA_COMPILER)
   winnow_cpu_only("no CUDA compiler was found")
 endif()

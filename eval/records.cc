@@ -90,16 +90,16 @@ Json SummarizeScores(const Path& path) {
     ++rows;
     tokens += count;
     for (const char* key : {"nll", "entropy", "kl", "jsd", "top1"}) {
-      if (const auto mean = Find<double>(record, key)) {
-        sums[key] = sums.value(key, 0.0) + *mean * static_cast<double>(count);
-      }
+      if (!record.contains(key)) continue;
+      const double mean = Find<double>(record, key).value_or(0);
+      sums[key] = sums.value(key, 0.0) + mean * static_cast<double>(count);
     }
   });
   Json summary = {{"rows", rows}, {"tokens", tokens}};
   for (const auto& [key, sum] : sums.items()) {
     const double mean = sum.get<double>() / static_cast<double>(tokens);
-    summary[key] = mean;
-    if (key == "nll") summary["perplexity"] = std::exp(mean);
+    summary[key] = tokens > 0 ? Json(mean) : Json();
+    if (key == "nll") summary["perplexity"] = tokens > 0 ? Json(std::exp(mean)) : Json();
   }
   return summary;
 }

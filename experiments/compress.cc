@@ -21,7 +21,7 @@ std::vector<DataSource> OpenSources(const DataOptions& options, NamedModel& mode
                           .samples = options.samples,
                           .max_length = options.max_length,
                           .pack = options.pack};
-    sources.emplace_back(spec, model, seed);
+    sources.emplace_back(spec, model, model.config().context, seed);
   }
   return sources;
 }

@@ -23,9 +23,8 @@ std::vector<T> Choose(std::vector<T> items, int count, uint64_t seed) {
 
 }  // namespace
 
-DataSource::DataSource(SourceSpec spec, NamedModel& model, uint64_t seed)
+DataSource::DataSource(SourceSpec spec, NamedModel& model, int context, uint64_t seed)
     : spec_(std::move(spec)), seed_(seed), length_(spec_.max_length) {
-  const int context = model.config().context;
   if (length_ > context) {
     Warn(Concat(spec_.name, ": using the model's context, ", context, ", for a maximum length of ",
                 length_));
@@ -106,7 +105,7 @@ std::vector<CalibrationData> ForCalibration(const std::vector<DataSource>& sourc
   std::vector<CalibrationData> data;
   data.reserve(sources.size());
   for (const DataSource& source : sources) {
-    data.push_back({source.spec().name, source.spec().weight, source.rows()});
+    data.push_back({source.spec().name, source.rows()});
   }
   return data;
 }

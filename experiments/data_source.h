@@ -25,7 +25,8 @@ struct SourceSpec {
 // model.
 class DataSource {
  public:
-  DataSource(SourceSpec spec, NamedModel& model, uint64_t seed);
+  // No sequence will be longer than `context`.
+  DataSource(SourceSpec spec, NamedModel& model, int context, uint64_t seed);
 
   const SourceSpec& spec() const { return spec_; }
   // In words, such as "chat (256 sequences, 51200 tokens)".

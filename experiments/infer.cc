@@ -69,6 +69,12 @@ Json ScoreFile(const ScoreRequest& request, const Settings& settings) {
   if (request.max_length > 0) Truncate(rows, request.max_length, request.data);
   RequireWithinContext(rows, request, model);
 
+  const auto prompted = [](const Row& row) { return row.prompt_length > 0; };
+  if (request.no_prompt && std::none_of(rows.begin(), rows.end(), prompted)) {
+    Warn(Concat(request.data,
+                ": no row has a prompt and a completion, so --no-prompt changes nothing"));
+  }
+
   std::optional<NamedModel> reference;
   if (!request.reference.empty()) {
     reference.emplace(request.reference, settings);
@@ -80,7 +86,9 @@ Json ScoreFile(const ScoreRequest& request, const Settings& settings) {
   std::optional<Decoder> reference_decoder;
   if (reference) {
     runtime.memory /= 2;
-    reference_decoder.emplace(Variant(reference->checkpoint()), runtime);
+    const Variant variant(reference->checkpoint());
+    AtPlace("each of the two models gets half the memory",
+            [&] { reference_decoder.emplace(variant, runtime); });
     options.reference = LiveReference(*reference_decoder);
   }
   Decoder decoder(Variant(model.checkpoint()), runtime);

@@ -2,6 +2,7 @@
 
 #include "experiments/run_folder.h"
 #include "io/random.h"
+#include "model/generate.h"
 
 namespace winnow {
 namespace {
@@ -17,6 +18,16 @@ Settings Settle(Settings settings, Experiment& experiment, const Path& folder) {
   return settings;
 }
 
+// A hub name is never absolute.
+void RequireOutsideOf(const Path& checkpoints, const Path& model) {
+  if (!model.is_absolute()) return;
+  const Path below =
+      weakly_canonical(model).lexically_relative(weakly_canonical(absolute(checkpoints)));
+  if (*below.begin() != "..") {
+    throw InputError(model, ": this run may write that folder again; give it another --out");
+  }
+}
+
 }  // namespace
 
 Job::Job(const RunRequest& request, Settings given)
@@ -30,8 +41,10 @@ Job::Job(const RunRequest& request, Settings given)
       return KeepForRatio(variant.method, variant.ratio, model.config());
     }));
   }
+  RequireOutsideOf(folder / kCheckpointsFolder, experiment.model);
   int context = model.config().context;
   for (const OutsideSpec& spec : experiment.compare) {
+    RequireOutsideOf(folder / kCheckpointsFolder, spec.model);
     model.RequireSameVocabulary(outside.emplace_back(spec.model, settings));
     context = std::min(context, outside.back().config().context);
   }
@@ -43,15 +56,23 @@ Job::Job(const RunRequest& request, Settings given)
   for (const SourceSpec& spec : experiment.calibration) {
     const bool repeats = spec.path == kSelf && std::any_of(calibration.begin(), calibration.end(),
                                                            std::mem_fn(&DataSource::sampled));
-    calibration.emplace_back(spec, model, SeedFor(experiment.seed, repeats ? spec.name : ""));
+    calibration.emplace_back(spec, model, model.config().context,
+                             SeedFor(experiment.seed, repeats ? spec.name : ""));
   }
   if (!experiment.text) return;
-  text.emplace(*experiment.text, model, SeedFor(experiment.seed, "held-out text"));
+  text.emplace(*experiment.text, model, context, SeedFor(experiment.seed, "held-out text"));
   const auto scored = [](const Row& row) {
     return std::ssize(row.ids) > std::max<int64_t>(1, row.prompt_length);
   };
   if (!text->sampled() && std::none_of(text->rows().begin(), text->rows().end(), scored)) {
     throw InputError(experiment.text->path, ": has no token to score");
+  }
+}
+
+void Job::CheckMemory() {
+  PlanCache(model.MakeDecoder(), prompts, experiment.generation);
+  for (NamedModel& other : outside) {
+    PlanCache({Variant(other.checkpoint()), model.runtime()}, prompts, experiment.generation);
   }
 }
 
@@ -81,7 +102,12 @@ std::string Job::Describe() const {
 }
 
 std::string DescribeExperiment(const RunRequest& request, const Settings& settings) {
-  return Job(request, settings).Describe();
+  Job job(request, settings);
+  if (job.model.has_weights() &&
+      std::all_of(job.outside.begin(), job.outside.end(), std::mem_fn(&NamedModel::has_weights))) {
+    job.CheckMemory();
+  }
+  return job.Describe();
 }
 
 }  // namespace winnow

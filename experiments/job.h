@@ -6,11 +6,15 @@
 
 namespace winnow {
 
+inline constexpr const char* kCheckpointsFolder = "checkpoints";
+
 // An experiment with its models and data opened, and all checked that can be before any long work.
 // Making one writes nothing and downloads no weights.
 struct Job {
   Job(const RunRequest& request, Settings given);
 
+  // Throws an InputError if a model cannot fit. It needs the weights.
+  void CheckMemory();
   // What the run will do, in a few lines.
   std::string Describe() const;
 

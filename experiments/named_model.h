@@ -20,6 +20,7 @@ class NamedModel {
   const ModelConfig& config() const { return config_; }
   Codec& codec() { return codec_; }
 
+  bool has_weights() const { return checkpoint_ != nullptr; }
   const std::shared_ptr<const Checkpoint>& checkpoint();
   const Runtime& runtime();
   // Runs the model as it is.

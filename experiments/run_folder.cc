@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <map>
 
 #include "io/atomic_output.h"
 #include "io/hash.h"
@@ -32,24 +32,28 @@ Json ReadLedger(const Path& folder) {
   return ledger;
 }
 
-// A file's hash; the size of each file below a folder, which holds a checkpoint; or null.
-Json Contents(const Path& path) {
-  if (fs::is_regular_file(path)) return Sha256OfFile(path);
-  if (!fs::is_directory(path)) return nullptr;
-  std::map<std::string, uintmax_t> sizes;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-    if (entry.is_regular_file()) sizes[entry.path().lexically_relative(path)] = entry.file_size();
-  }
-  return sizes;
+Json HashOrNull(const Path& path) {
+  return fs::is_regular_file(path) ? Json(Sha256OfFile(path)) : Json();
 }
 
-// Files that the user has added to a folder do not make it stale.
-bool Intact(const Json& recorded, const Json& found) {
-  if (!recorded.is_object() || !found.is_object()) return !found.is_null() && recorded == found;
-  for (const auto& [name, size] : recorded.items()) {
-    if (Member(found, name) != size) return false;
+// For each file below a checkpoint's folder, its hash; for the weights, which are large, their
+// size.
+Json Listing(const Path& folder) {
+  Json listing = Json::object();
+  if (!fs::is_directory(folder)) return listing;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_directory()) continue;
+    const bool weights = entry.is_regular_file() && entry.path().extension() == ".safetensors";
+    listing[entry.path().lexically_relative(folder).string()] =
+        weights ? Json(entry.file_size()) : HashOrNull(entry.path());
   }
-  return true;
+  return listing;
+}
+
+double Timed(const RunFolder::Produce& produce, const Path& path) {
+  const auto start = std::chrono::steady_clock::now();
+  produce(path);
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 }  // namespace
@@ -72,46 +76,89 @@ RunFolder::RunFolder(const Path& path, const std::string& date, Json common)
   SaveLedger();
 }
 
-std::string RunFolder::Stage(const std::string& output, const Json& inputs,
-                             const std::function<void(const Path&)>& produce) {
-  const Path path = path_ / output;
-  const std::string fingerprint = Sha256(DumpLine(Json::array({common_, output, inputs})));
-  Json& stages = ledger_["stages"];
-  if (stages.contains(output) && Member(stages[output], "fingerprint") == fingerprint &&
-      Intact(Member(stages[output], "contents"), Contents(path))) {
-    ++reused_;
-  } else {
-    if (fs::is_directory(path)) RemoveOwnFolder(output);
-    // An entry without a fingerprint marks an output that is being made.
-    stages[output] = Json::object();
-    SaveLedger();
-    const auto start = std::chrono::steady_clock::now();
-    produce(path);
-    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    stages[output] = {{"fingerprint", fingerprint},
-                      {"contents", Contents(path)},
-                      {"seconds", std::round(taken.count() * 100) / 100}};
-    if (!KernelFallbacks().empty()) stages[output]["kernel_fallbacks"] = KernelFallbacks();
-    SaveLedger();
+std::string RunFolder::Stage(const std::string& output, const Json& inputs, const Produce& produce,
+                             const StageOptions& options) {
+  const auto contents = [&] {
+    return Json::array({HashOrNull(path_ / output), HashOrNull(path_ / options.companion)});
+  };
+  const auto held = [&](const std::string& part) {
+    const Json& parts = Recorded(output, "parts");
+    return std::find(parts.begin(), parts.end(), part) != parts.end();
+  };
+  const std::string fingerprint = Fingerprint(output, inputs);
+  const bool intact = Recorded(output, "contents") == contents() &&
+                      std::all_of(options.parts.begin(), options.parts.end(), held);
+  if (!Reuse(output, fingerprint, intact)) {
+    const double seconds = Timed(produce, path_ / output);
+    Json entry = {{"fingerprint", fingerprint}, {"contents", contents()}};
+    if (!options.parts.empty()) entry["parts"] = options.parts;
+    Record(output, entry, seconds);
   }
-  for (const Json& kernel : Member(stages[output], "kernel_fallbacks")) {
-    fallbacks_.insert(As<std::string>(kernel, "kernel_fallbacks"));
-  }
-  return Sha256(DumpLine(stages[output]["contents"]));
+  return Sha256(DumpLine(Recorded(output, "contents")));
 }
 
-void RunFolder::RemoveOwnFolder(const std::string& output) {
+void RunFolder::StageFolder(const std::string& output, const Json& inputs, const Produce& produce) {
   const Path path = path_ / output;
-  const Json& entry = Member(ledger_["stages"], output);
-  const bool interrupted = entry.is_object() && entry.empty();
-  const Json found = Contents(path);
-  for (const auto& [name, size] : found.items()) {
-    if (!interrupted && (entry.is_null() || !Member(entry, "contents").contains(name))) {
-      throw InputError(path, ": must be written again, but holds ", name,
-                       ", which this run did not write; move that away");
+  const std::string fingerprint = Fingerprint(output, inputs);
+  const Json found = Listing(path);
+  const Json recorded = Recorded(output, "contents");
+  // The user may add files and edit side files, as long as none is missing and the weights are
+  // whole.
+  bool intact = recorded.is_object();
+  for (const auto& [name, value] : recorded.items()) {
+    intact = intact && found.contains(name) && (!value.is_number() || found[name] == value);
+  }
+  if (Reuse(output, fingerprint, intact)) return;
+  for (const auto& [name, value] : found.items()) {
+    if (!recorded.contains(name) || recorded[name] != value) {
+      throw InputError(path, ": must be written again, but its file ", name,
+                       " is not as this run wrote it; move that away");
     }
   }
-  fs::remove_all(path);
+  if (fs::is_directory(path)) fs::remove_all(path);
+  // It is in the ledger before it is in its place, so that a folder there is never of unknown
+  // origin.
+  Staging staging(path);
+  const double seconds = Timed(produce, staging.path());
+  Record(output, {{"fingerprint", fingerprint}, {"contents", Listing(staging.path())}}, seconds);
+  staging.Commit();
+}
+
+std::vector<std::string> RunFolder::Leftovers() const {
+  std::vector<std::string> leftovers;
+  for (const auto& [output, entry] : ledger_["stages"].items()) {
+    if (!visited_.contains(output) && exists(path_ / output)) leftovers.push_back(output);
+  }
+  return leftovers;
+}
+
+bool RunFolder::Reuse(const std::string& output, const std::string& fingerprint, bool intact) {
+  visited_.insert(output);
+  if (!intact || Recorded(output, "fingerprint") != fingerprint) return false;
+  ++reused_;
+  for (const Json& kernel : Recorded(output, "kernel_fallbacks")) {
+    fallbacks_.insert(As<std::string>(kernel, "kernel_fallbacks"));
+  }
+  return true;
+}
+
+void RunFolder::Record(const std::string& output, const Json& entry, double seconds) {
+  Json& stage = ledger_["stages"][output] = entry;
+  stage["seconds"] = std::round(seconds * 100) / 100;
+  for (const std::string& kernel : KernelFallbacks()) {
+    stage["kernel_fallbacks"].push_back(kernel);
+    fallbacks_.insert(kernel);
+  }
+  SaveLedger();
+}
+
+std::string RunFolder::Fingerprint(const std::string& output, const Json& inputs) const {
+  return Sha256(DumpLine(Json::array({common_, output, inputs})));
+}
+
+const Json& RunFolder::Recorded(const std::string& output, const std::string& key) const {
+  const Json& entry = Member(ledger_["stages"], output);
+  return entry.is_null() ? entry : Member(entry, key);
 }
 
 void RunFolder::SaveLedger() const { WriteFileAtomically(path_ / kLedger, DumpIndented(ledger_)); }

@@ -10,10 +10,17 @@
 
 namespace winnow {
 
+struct StageOptions {
+  std::string companion;        // a second file that the stage may write
+  std::set<std::string> parts;  // what the output must hold; one that holds more will do too
+};
+
 // A run's folder, locked against other runs. Its ledger, winnow-run.json, records for each stage a
 // fingerprint of what made the output, and a hash of the output itself.
 class RunFolder {
  public:
+  using Produce = std::function<void(const Path&)>;
+
   // Throws an InputError unless `path` is new, empty or a run's folder. Returns the date that a run
   // there has fixed, or an empty string.
   static std::string Check(const Path& path);
@@ -28,13 +35,23 @@ class RunFolder {
     return {fallbacks_.begin(), fallbacks_.end()};
   }
 
-  // Has `produce` write the file or folder `output`, a relative path, unless it is there,
-  // unchanged, from the same `inputs`. Returns a hash of it, for the inputs of later stages.
-  std::string Stage(const std::string& output, const Json& inputs,
-                    const std::function<void(const Path&)>& produce);
+  // Has `produce` write the file `output`, a relative path, unless it is there, unchanged, from the
+  // same `inputs`. Returns a hash of it, for the inputs of later stages.
+  std::string Stage(const std::string& output, const Json& inputs, const Produce& produce,
+                    const StageOptions& options = {});
+  // The same for a checkpoint. One that is outdated is replaced only if all its files are still as
+  // they were written; otherwise this throws an InputError.
+  void StageFolder(const std::string& output, const Json& inputs, const Produce& produce);
+
+  // The outputs of earlier runs that are still there, and that this one has not asked for.
+  std::vector<std::string> Leftovers() const;
 
  private:
-  void RemoveOwnFolder(const std::string& output);
+  // Counts the stage as reused if it is intact and its entry in the ledger has this fingerprint.
+  bool Reuse(const std::string& output, const std::string& fingerprint, bool intact);
+  void Record(const std::string& output, const Json& entry, double seconds);
+  std::string Fingerprint(const std::string& output, const Json& inputs) const;
+  const Json& Recorded(const std::string& output, const std::string& key) const;
   void SaveLedger() const;
 
   Path path_;
@@ -42,6 +59,7 @@ class RunFolder {
   Json common_;
   Json ledger_;
   int reused_ = 0;
+  std::set<std::string> visited_;
   std::set<std::string> fallbacks_;
 };
 

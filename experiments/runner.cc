@@ -59,6 +59,7 @@ class Runner {
         folder_(job.folder, job.settings.date, CommonInputs(job.model)) {}
 
   Results Run() {
+    RemoveResults(folder_.path());  // they must never stand beside another config
     WriteFileAtomically(folder_.path() / "resolved-config.yaml", ResolvedConfig(experiment_));
     subjects_.push_back(
         {{.name = kOriginal, .kind = VariantKind::kOriginal}, Variant(checkpoint_)});
@@ -78,6 +79,7 @@ class Runner {
       if (!job_.prompts.empty()) ScoreGenerations(subject);
     }
     if (folder_.reused() > 0) Note(Concat("reused ", folder_.reused(), " finished stages"));
+    WarnOfLeftovers();
     return Collect();
   }
 
@@ -93,8 +95,8 @@ class Runner {
   Decoder& Original() { return DecoderFor(subjects_[0]); }
 
   std::string Stage(const std::string& output, const Json& inputs,
-                    const std::function<void(const Path&)>& produce) {
-    hashes_.push_back(folder_.Stage(output, inputs, produce));
+                    const RunFolder::Produce& produce, const StageOptions& options = {}) {
+    hashes_.push_back(folder_.Stage(output, inputs, produce, options));
     return hashes_.back();
   }
 
@@ -108,44 +110,74 @@ class Runner {
     source.Adopt(ReadCompletions(folder_.path() / output));
   }
 
-  // Returns a hash of the statistics, or nothing if the methods need none.
+  // Returns a hash of the data, or nothing if the methods need none.
   std::string CalibrateOnce() {
     const std::set<std::string> wanted = StatisticsFor(experiment_.methods);
     if (wanted.empty()) return "";
-    Json inputs = Json::array({wanted});
+    Json inputs = Json::array();
     for (DataSource& source : job_.calibration) {
       SampleIfSelf(source, "data/calibration");
-      inputs.push_back(
-          {source.spec().name, FingerprintOf(source.rows()), OrNull(source.spec().weight)});
+      inputs.push_back(Json::array({source.spec().name, FingerprintOf(source.rows())}));
     }
-    return Stage(kStatisticsFile, inputs, [&](const Path& path) {
+    const auto calibrate = [&](const Path& path) {
       WriteStatistics(Calibrate(Original(), ForCalibration(job_.calibration), wanted), path);
-    });
+    };
+    folder_.Stage(kStatisticsFile, inputs, calibrate, {.parts = wanted});
+    return Sha256(DumpLine(inputs));
   }
 
-  void PlanVariants(const std::string& statistics_hash) {
+  void PlanVariants(const std::string& data_hash) {
     Statistics statistics;
-    if (!statistics_hash.empty()) {
+    Json weights = Json::array();
+    if (!data_hash.empty()) {
       statistics = ReadStatistics({folder_.path() / kStatisticsFile}, *checkpoint_);
+      for (size_t i = 0; i < job_.calibration.size(); ++i) {
+        statistics.sources.at(i).weight = job_.calibration[i].spec().weight;
+        weights.push_back(OrNull(statistics.sources[i].weight));
+      }
       WarnOfUnusedExperts(statistics);
     }
+    const ModelConfig& config = checkpoint_->config();
     for (size_t i = 0; i < experiment_.variants.size(); ++i) {
       const VariantSpec& spec = experiment_.variants[i];
       const Budget budget{job_.keep[i], experiment_.seed};
       const std::string output = InVariant(spec.name, kPlanFile);
-      const Json inputs = {statistics_hash, spec.method.spec, budget.keep, budget.seed};
-      const std::string identity = Stage(output, inputs, [&](const Path& path) {
-        WritePlan(MakePlan(spec.method, statistics, budget, *checkpoint_), checkpoint_->config(),
+      const auto plan = [&](const Path& path) {
+        WritePlan(MakePlan(spec.method, statistics, budget, *checkpoint_), config,
                   path.parent_path());
-      });
-      const Variant variant(checkpoint_, ReadPlan(folder_.path() / output, checkpoint_->config()));
+      };
+      const std::string identity =
+          Stage(output, {data_hash, weights, spec.method.spec, budget.keep, budget.seed}, plan,
+                {.companion = InVariant(spec.name, kPlanTensorsFile)});
       subjects_.push_back({{.name = spec.name, .method = spec.method.spec, .ratio = spec.ratio},
-                           variant,
+                           Variant(checkpoint_, ReadPlan(folder_.path() / output, config)),
                            identity});
-      if (!spec.save) continue;
-      folder_.Stage("checkpoints/" + spec.name, {identity, experiment_.layout},
-                    [&](const Path& path) { Export(variant, experiment_.layout, path); });
+      if (spec.save) Save(subjects_.back());
     }
+  }
+
+  void Save(const Subject& subject) {
+    Json inputs = {subject.identity, experiment_.layout};
+    for (const Path& name : SideFiles(checkpoint_->folder())) {
+      inputs.push_back(Concat(name, ":", Sha256OfFile(checkpoint_->folder() / name)));
+    }
+    folder_.StageFolder(
+        Concat(kCheckpointsFolder, "/", subject.result.name), inputs,
+        [&](const Path& path) { Export(subject.variant, experiment_.layout, path); });
+  }
+
+  void WarnOfLeftovers() const {
+    std::set<std::string> places;
+    for (const std::string& output : folder_.Leftovers()) {
+      const std::string variant = Path(output).parent_path().filename();
+      const bool gone =
+          std::none_of(subjects_.begin(), subjects_.end(),
+                       [&](const Subject& subject) { return subject.result.name == variant; });
+      places.insert(output.starts_with("variants/") && gone ? "variants/" + variant : output);
+    }
+    if (places.empty()) return;
+    Warn(Concat(folder_.path(),
+                ": left from other settings, and no part of these results: ", Join(places)));
   }
 
   void GenerateWith(Subject& subject) {
@@ -250,11 +282,7 @@ class Runner {
 
 FinishedRun RunExperiment(const RunRequest& request, const Settings& settings) {
   Job job(request, settings);
-  // A job that cannot fit is refused before its folder is made.
-  PlanMemory(Variant(job.model.checkpoint()), job.model.runtime());
-  for (NamedModel& outside : job.outside) {
-    PlanMemory(Variant(outside.checkpoint()), job.model.runtime());
-  }
+  job.CheckMemory();
   Runner runner(job);
   const Results results = runner.Run();
   WriteResults(results, job.folder);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <mutex>
@@ -32,27 +33,52 @@ Path Resolve(const Path& path) {
   return resolved.has_filename() ? resolved : resolved.parent_path();
 }
 
-Path NearestExistingParent(const Path& resolved) {
-  Path parent = resolved.parent_path();
-  while (!fs::exists(parent)) parent = parent.parent_path();
-  return parent;
+// Where the output is staged: in itself if it is a folder, else in its nearest existing parent.
+Path Workplace(const Path& resolved) {
+  Path folder = fs::is_directory(resolved) ? resolved : resolved.parent_path();
+  while (!fs::exists(folder)) folder = folder.parent_path();
+  return folder;
 }
 
 void CheckWritable(const Path& path) {
-  const Path parent = NearestExistingParent(Resolve(path));
-  if (!fs::is_directory(parent)) throw InputError(path, ": ", parent, " is not a folder");
-  if (access(parent.c_str(), W_OK | X_OK) != 0) {
-    throw InputError(path, ": cannot write in ", parent, ": ", std::strerror(errno));
+  if (path == "-") throw InputError("the output must be a path, and '-' is none");
+  if (fs::exists(path) && !fs::is_regular_file(path) && !fs::is_directory(path)) {
+    throw InputError(path, ": is neither a regular file nor a folder");
   }
+  const Path resolved = Resolve(path);
+  if (fs::is_symlink(resolved)) {
+    throw InputError(path, ": is a link to ", fs::read_symlink(resolved), ", which does not exist");
+  }
+  const Path folder = Workplace(resolved);
+  if (!fs::is_directory(folder)) throw InputError(path, ": ", folder, " is not a folder");
+  if (access(folder.c_str(), W_OK | X_OK) != 0) {
+    throw InputError(path, ": cannot write in ", folder, ": ", std::strerror(errno));
+  }
+}
+
+// The folder may be a mount point, a shell's working directory, or have its own owner and mode, so
+// it is filled and not replaced.
+void MoveUp(const Path& staged_folder, const std::string& last) {
+  const Path target = staged_folder.parent_path();
+  for (const fs::directory_entry& entry : fs::directory_iterator(target)) {
+    if (entry.path() != staged_folder) throw InputError(target, ": is not empty: ", entry.path());
+  }
+  std::vector<Path> entries(fs::directory_iterator(staged_folder), {});
+  std::partition(entries.begin(), entries.end(),
+                 [&](const Path& path) { return path.filename() != last; });
+  for (const Path& path : entries) fs::rename(path, target / path.filename());
 }
 
 }  // namespace
 
 void CheckOutputFile(const Path& path, bool replace) {
   CheckWritable(path);
-  if (!fs::exists(path)) return;
-  if (!fs::is_regular_file(path)) throw InputError(path, ": exists and is not a regular file");
-  if (!replace) throw InputError(path, ": exists; choose another name, or give --force");
+  if (!path.has_filename() || fs::is_directory(path)) {
+    throw InputError(path, ": is a folder, and this output is a regular file");
+  }
+  if (fs::exists(path) && !replace) {
+    throw InputError(path, ": exists; choose another name, or give --force");
+  }
 }
 
 void CheckOutputFolder(const Path& path) {
@@ -67,7 +93,7 @@ void CheckOutputFolder(const Path& path) {
 
 Staging::Staging(const Path& target)
     : target_(Resolve(target)),
-      path_(NearestExistingParent(target_) /
+      path_(Workplace(target_) /
             Concat(kPrefix, std::hex, getpid(), "-", std::random_device()(), kSuffix)) {
   const std::lock_guard lock(staged_mutex);
   staged.insert(path_);
@@ -80,8 +106,9 @@ Staging::~Staging() {
   staged.erase(path_);
 }
 
-void Staging::Commit() {
+void Staging::Commit(const std::string& last) {
   const std::lock_guard lock(staged_mutex);
+  if (path_.parent_path() == target_ && fs::is_directory(path_)) return MoveUp(path_, last);
   std::error_code error;
   fs::create_directories(target_.parent_path(), error);
   if (!error) fs::rename(path_, target_, error);

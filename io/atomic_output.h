@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "io/files.h"
@@ -21,8 +22,9 @@ class Staging {
   Staging& operator=(const Staging&) = delete;
 
   const Path& path() const { return path_; }
-  // Renames what is at path() to the target, replacing a file or an empty folder.
-  void Commit();
+  // Renames what is at path() to the target, replacing a file. A folder that exists must be empty,
+  // and receives the staged entries one by one: the one called `last` comes last.
+  void Commit(const std::string& last = "");
 
  private:
   Path target_;

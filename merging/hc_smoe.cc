@@ -17,7 +17,7 @@ class HcSmoe : public Merge {
   std::vector<std::string> statistics() const override { return {outputs_, "count"}; }
 
   Groups Group(const LayerView& layer, int keep) const override {
-    return AverageLinkage(layer.Get(outputs_) / layer.Get(outputs_, "tokens"), keep);
+    return AverageLinkage(layer.Get(outputs_), keep);  // sums cluster as their means do
   }
 
  private:

@@ -7,6 +7,13 @@
 namespace winnow {
 namespace {
 
+// The most tokens that a prompt and its completion may have together.
+int64_t LongestWith(const Tokens& prompt, const GenerationOptions& options,
+                    const ModelConfig& config) {
+  return std::min<int64_t>(std::ssize(prompt) + options.max_new_tokens,
+                           options.max_length > 0 ? options.max_length : config.context);
+}
+
 class Generator {
  public:
   Generator(Decoder& decoder, std::span<const Tokens> prompts, const GenerationOptions& options,
@@ -18,14 +25,12 @@ class Generator {
         completions_(prompts.size()) {}
 
   std::vector<Completion> Run(const std::string& label) {
-    int64_t positions = 0;
     int64_t work = 0;
     for (int64_t index = 0; index < std::ssize(prompts_); ++index) {
       TORCH_CHECK(!prompts_[index].empty() && Limit(index) > 0);
-      positions = std::max(positions, std::ssize(prompts_[index]) + Limit(index));
       work += std::ssize(prompts_[index]) + Limit(index);
     }
-    const int64_t rows = Rows(positions);
+    const auto [rows, positions] = PlanCache(decoder_, prompts_, options_);
     KvCache cache(decoder_.config(), decoder_.runtime(), rows, positions);
     Progress progress(label, work);
     while (waiting_ < std::ssize(prompts_) || !active_.empty()) {
@@ -43,25 +48,11 @@ class Generator {
  private:
   // The most tokens that a prompt's completion may have.
   int64_t Limit(int64_t index) const {
-    const int longest = options_.max_length > 0 ? options_.max_length : decoder_.config().context;
-    return std::min<int64_t>(options_.max_new_tokens, longest - std::ssize(prompts_[index]));
+    return LongestWith(prompts_[index], options_, decoder_.config()) - std::ssize(prompts_[index]);
   }
 
   int64_t Length(int64_t index) const {
     return std::ssize(prompts_[index]) + std::ssize(completions_[index].ids);
-  }
-
-  int64_t Rows(int64_t positions) const {
-    const int64_t row_bytes =
-        positions * KvCache::BytesPerToken(decoder_.config(), decoder_.runtime());
-    const int64_t fitting = decoder_.memory().cache_bytes / row_bytes;
-    if (fitting == 0) {
-      throw InputError("the KV cache of one sequence of ", positions, " tokens takes ",
-                       FormatBytes(row_bytes), ", and ", FormatBytes(decoder_.memory().cache_bytes),
-                       " is left for it; ask for fewer new tokens, or give more memory");
-    }
-    const int64_t usual = decoder_.runtime().device.is_cuda() ? 256 : 64;
-    return std::min({options_.batch > 0 ? options_.batch : usual, fitting, std::ssize(prompts_)});
   }
 
   // Gives free rows to waiting prompts, a batch's worth of tokens at most, and returns those
@@ -130,6 +121,24 @@ class Generator {
 };
 
 }  // namespace
+
+CacheShape PlanCache(const Decoder& decoder, std::span<const Tokens> prompts,
+                     const GenerationOptions& options) {
+  int64_t positions = 1;
+  for (const Tokens& prompt : prompts) {
+    positions = std::max(positions, LongestWith(prompt, options, decoder.config()));
+  }
+  const int64_t row_bytes = positions * KvCache::BytesPerToken(decoder.config(), decoder.runtime());
+  const int64_t fitting = decoder.memory().cache_bytes / row_bytes;
+  if (fitting == 0) {
+    throw InputError("the KV cache of one sequence of ", positions, " tokens takes ",
+                     FormatBytes(row_bytes), ", and ", FormatBytes(decoder.memory().cache_bytes),
+                     " is left for it; ask for fewer new tokens, or give more memory");
+  }
+  const int64_t usual = decoder.runtime().device.is_cuda() ? 256 : 64;
+  return {std::min({options.batch > 0 ? options.batch : usual, fitting, std::ssize(prompts)}),
+          positions};
+}
 
 std::vector<Completion> Generate(Decoder& decoder, std::span<const Tokens> prompts,
                                  const GenerationOptions& options, uint64_t seed,

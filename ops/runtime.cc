@@ -1,10 +1,14 @@
 #include "ops/runtime.h"
 
 #include <fstream>
+#include <mutex>
 
+#include <ATen/Context.h>
 #include <absl/strings/numbers.h>
 
 #include "io/error.h"
+#include "io/files.h"
+#include "io/progress.h"
 #include "io/units.h"
 #include "ops/parallel.h"
 
@@ -16,24 +20,45 @@
 namespace winnow {
 namespace {
 
+struct Gpus {
+  int count = 0;
+  std::string why_none;
+};
+
+Gpus FindGpus() {
 #ifdef WINNOW_WITH_CUDA
-constexpr bool kBuiltWithCuda = true;
+  // Asked directly: LibTorch warns on every machine that has no driver.
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  return status == cudaSuccess ? Gpus{count} : Gpus{0, cudaGetErrorString(status)};
 #else
-constexpr bool kBuiltWithCuda = false;
+  return {0, "this winnow was built without CUDA"};
 #endif
+}
 
 at::Device ChooseDevice(const std::string& name) {
-  if (name == "cpu" || (name == "auto" && CudaDeviceCount() == 0)) return at::kCPU;
+  if (name == "cpu") return at::kCPU;
+  const Gpus gpus = FindGpus();
+  if (name == "auto" && gpus.count == 0) {
+    static std::once_flag said;
+    if (std::filesystem::exists("/dev/nvidiactl")) {
+      std::call_once(said, Warn,
+                     "using the CPU, though there is an NVIDIA driver: " + gpus.why_none);
+    }
+    return at::kCPU;
+  }
   int index = 0;
   const bool numbered =
       name.starts_with("cuda:") && absl::SimpleAtoi(name.substr(5), &index) && index >= 0;
   if (name != "auto" && name != "cuda" && !numbered) {
     throw InputError("--device: ", UnknownName("device", name, {"auto", "cpu", "cuda", "cuda:N"}));
   }
-  if (!kBuiltWithCuda) throw InputError("--device ", name, ": this winnow was built without CUDA");
-  if (index >= CudaDeviceCount()) {
-    throw InputError("--device ", name, ": no such GPU; CUDA finds ", CudaDeviceCount());
+  if (index >= gpus.count) {
+    throw InputError("--device ", name, ": no such GPU: ",
+                     gpus.count == 0 ? gpus.why_none : Concat("there are ", gpus.count));
   }
+  // cuDNN's attention builds a plan for every new shape, and here the lengths keep changing.
+  at::globalContext().setSDPUseCuDNN(false);
   return {at::kCUDA, static_cast<at::DeviceIndex>(index)};
 }
 
@@ -48,15 +73,24 @@ at::ScalarType ChooseDtype(const std::string& name, at::Device device, at::Scala
                    UnknownName("type", name, {"auto", "float32", "bfloat16", "float16"}));
 }
 
-// What the kernel could give this process, within its container's limit if it has one.
+// What the kernel could give this process, within the limit of its container or job.
 int64_t FreeHostMemory() {
   int64_t free = Runtime().memory;
   std::ifstream meminfo("/proc/meminfo");
   for (std::string word; meminfo >> word;) {
     if (int64_t kib = 0; word == "MemAvailable:" && meminfo >> kib) free = kib * 1024;
   }
-  int64_t limit = 0;
-  if (std::ifstream("/sys/fs/cgroup/memory.max") >> limit) free = std::min(free, limit);
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (Path group = line.substr(3);; group = group.parent_path()) {
+      int64_t limit = 0;
+      if (std::ifstream("/sys/fs/cgroup" / group.relative_path() / "memory.max") >> limit) {
+        free = std::min(free, limit);
+      }
+      if (!group.has_relative_path()) break;
+    }
+  }
   return free;
 }
 
@@ -87,15 +121,7 @@ Runtime MakeRuntime(const RuntimeOptions& options, at::ScalarType stored) {
   return {device, ChooseDtype(options.dtype, device, stored), options.kernels == "tuned", memory};
 }
 
-int CudaDeviceCount() {
-#ifdef WINNOW_WITH_CUDA
-  // Asked directly: LibTorch warns on every machine that has no driver.
-  int count = 0;
-  return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
-#else
-  return 0;
-#endif
-}
+int CudaDeviceCount() { return FindGpus().count; }
 
 bool CpuHasBfloat16() {
 #ifdef __x86_64__

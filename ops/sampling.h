@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "io/error.h"
+#include "io/progress.h"
 
 namespace winnow {
 
@@ -20,6 +21,9 @@ inline void CheckSampling(const Sampling& sampling) {
     throw InputError("top-p must be above 0 and at most 1, not ", sampling.top_p);
   }
   if (sampling.top_k < 0) throw InputError("top-k must be 0 or more, not ", sampling.top_k);
+  if (sampling.temperature == 0 && (sampling.top_p < 1 || sampling.top_k > 0)) {
+    Warn("top-p and top-k have no effect without a temperature above 0: decoding is greedy");
+  }
 }
 
 }  // namespace winnow

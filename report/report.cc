@@ -12,15 +12,20 @@
 namespace winnow {
 namespace {
 
-// Writes the figure, or removes an earlier run's if there is none.
-void UpdateFigure(const Path& path, const std::optional<std::string>& svg) {
-  if (svg) {
-    WriteFileAtomically(path, *svg);
-    return;
-  }
+constexpr const char* kCsv = "results.csv";
+constexpr const char* kPage = "report.html";
+constexpr const char* kFigure = "figures/cross-perplexity.svg";
+constexpr const char* kFigureNoPrompt = "figures/cross-perplexity-no-prompt.svg";
+
+void RemoveOutdated(const Path& path) {
   std::error_code error;
   std::filesystem::remove(path, error);
-  if (error) throw InputError(path, ": cannot remove this outdated figure: ", error.message());
+  if (error) throw InputError(path, ": cannot remove this outdated file: ", error.message());
+}
+
+// Writes the figure, or removes an earlier run's if there is none.
+void UpdateFigure(const Path& path, const std::optional<std::string>& svg) {
+  svg ? WriteFileAtomically(path, *svg) : RemoveOutdated(path);
 }
 
 }  // namespace
@@ -29,11 +34,16 @@ void WriteReport(const Results& results, const Path& run_folder) {
   const PageFigures figures{
       .cross_perplexity = CrossPerplexityFigure(results, CrossPerplexityForm::kGivenPrompt),
       .cross_perplexity_no_prompt = CrossPerplexityFigure(results, CrossPerplexityForm::kNoPrompt)};
-  const Path folder = run_folder / "figures";
-  WriteFileAtomically(run_folder / "results.csv", SummaryCsv(results));
-  UpdateFigure(folder / "cross-perplexity.svg", figures.cross_perplexity);
-  UpdateFigure(folder / "cross-perplexity-no-prompt.svg", figures.cross_perplexity_no_prompt);
-  WriteFileAtomically(run_folder / "report.html", ReportPage(results, figures));
+  WriteFileAtomically(run_folder / kCsv, SummaryCsv(results));
+  UpdateFigure(run_folder / kFigure, figures.cross_perplexity);
+  UpdateFigure(run_folder / kFigureNoPrompt, figures.cross_perplexity_no_prompt);
+  WriteFileAtomically(run_folder / kPage, ReportPage(results, figures));
+}
+
+void RemoveResults(const Path& run_folder) {
+  for (const char* name : {kResultsFile, kCsv, kPage, kFigure, kFigureNoPrompt}) {
+    RemoveOutdated(run_folder / name);
+  }
 }
 
 }  // namespace winnow

@@ -13,7 +13,6 @@ namespace winnow {
 namespace {
 
 constexpr int kFormat = 1;
-constexpr const char* kFileName = "results.json";
 
 Json CompletionJson(const CompletionResult& completion) {
   Json json;
@@ -151,11 +150,11 @@ void WriteResults(const Results& results, const Path& run_folder) {
       completions.push_back(CompletionJson(completion));
     }
   }
-  WriteFileAtomically(run_folder / kFileName, DumpIndented(json));
+  WriteFileAtomically(run_folder / kResultsFile, DumpIndented(json));
 }
 
 Results ReadResults(const Path& run_folder) {
-  const Path path = run_folder / kFileName;
+  const Path path = run_folder / kResultsFile;
   std::error_code error;
   if (!std::filesystem::exists(path, error) && !error) {
     throw InputError(path, ": no such file; give the folder of a `winnow run` that has finished");

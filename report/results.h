@@ -53,6 +53,8 @@ struct Results {
   std::vector<VariantResult> variants;        // the original first
 };
 
+inline constexpr const char* kResultsFile = "results.json";
+
 // Writes RUN_DIR/results.json. Each variant has its SummaryRecord and then its "completions". A
 // value that is undefined or not finite is null.
 void WriteResults(const Results& results, const Path& run_folder);

@@ -17,10 +17,19 @@ Tokens Ids(const Json& row, const std::string& key, const Codec& codec) {
   return ids;
 }
 
-// The field KEY_ids, or else the text KEY.
-Tokens Part(const Json& row, const std::string& key, Codec& codec) {
-  if (Has(row, key + "_ids")) return Ids(row, key + "_ids", codec);
-  return codec.Encode(Get<std::string>(row, key), /*add_special_tokens=*/key == "prompt");
+// Without the padding that an attention mask marks.
+Tokens InputIds(const Json& row, const Codec& codec) {
+  Tokens ids = Ids(row, "input_ids", codec);
+  const auto mask = Find<std::vector<int>>(row, "attention_mask");
+  if (!mask) return ids;
+  if (mask->size() != ids.size()) {
+    throw InputError("'attention_mask' has ", mask->size(), " values for ", ids.size(), " ids");
+  }
+  Tokens kept;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if ((*mask)[i] != 0) kept.push_back(ids[i]);
+  }
+  return kept;
 }
 
 Tokens Chat(const Json& row, bool as_prompt, Codec& codec) {
@@ -38,23 +47,16 @@ Tokens Chat(const Json& row, bool as_prompt, Codec& codec) {
   return codec.EncodeChat(messages, Member(row, "tools"));
 }
 
-Row ParseRow(const Json& row, bool as_prompt, Codec& codec) {
-  if (Has(row, "input_ids") && !Has(row, "prompt_ids")) return {Ids(row, "input_ids", codec)};
-  const bool completed = Has(row, "completion_ids") || Has(row, "completion");
-  // Some chat data sets repeat the first turn as "prompt".
-  if (Has(row, "messages") && !Has(row, "prompt_ids") && !completed) {
-    return {Chat(row, as_prompt, codec)};
-  }
-  if (Has(row, "prompt_ids") || Has(row, "prompt") || completed) {
-    Row parsed{Part(row, "prompt", codec)};
-    if (as_prompt || !completed) return parsed;
-    parsed.prompt_length = std::ssize(parsed.ids);
-    const Tokens completion = Part(row, "completion", codec);
-    parsed.ids.insert(parsed.ids.end(), completion.begin(), completion.end());
-    return parsed;
-  }
-  if (Has(row, "text")) {
-    return {codec.Encode(Get<std::string>(row, "text"), /*add_special_tokens=*/true)};
+Tokens Text(const Json& row, const std::string& key, Codec& codec) {
+  return codec.Encode(Get<std::string>(row, key), /*add_special_tokens=*/key != "completion");
+}
+
+// The field that a row starts with. Ids win over text, and a whole chat or text over the "prompt"
+// that some data sets repeat beside it.
+std::string LeadingField(const Json& row, bool wants_prompt) {
+  for (const char* key : {"prompt_ids", "input_ids", "messages", wants_prompt ? "prompt" : "text",
+                          "prompt", "text"}) {
+    if (Has(row, key)) return key;
   }
   throw InputError("a row needs 'text', 'messages', 'prompt', 'input_ids' or 'prompt_ids'; found ",
                    Excerpt(row));
@@ -62,11 +64,31 @@ Row ParseRow(const Json& row, bool as_prompt, Codec& codec) {
 
 std::vector<Row> Read(const Path& path, bool as_prompt, Codec& codec) {
   std::vector<Row> rows;
+  int64_t bare_prompts = 0;
   ForEachJsonLine(path, [&](const Json& json, int64_t line) {
-    rows.push_back(ParseRow(json, as_prompt, codec));
-    rows.back().line = line;
+    const bool completed = Has(json, "completion_ids") || Has(json, "completion");
+    const std::string field = LeadingField(json, as_prompt || completed);
+    Row& row = rows.emplace_back(Row{.line = line});
+    row.ids = field == "prompt_ids"  ? Ids(json, field, codec)
+              : field == "input_ids" ? InputIds(json, codec)
+              : field == "messages"  ? Chat(json, as_prompt || completed, codec)
+                                     : Text(json, field, codec);
+    if (as_prompt || field == "input_ids") return;
+    if (!completed) {
+      bare_prompts += field == "prompt" ? 1 : 0;
+      return;
+    }
+    if (field == "text") throw InputError("a row with a completion needs a 'prompt', not a 'text'");
+    row.prompt_length = std::ssize(row.ids);
+    const Tokens completion = Has(json, "completion_ids") ? Ids(json, "completion_ids", codec)
+                                                          : Text(json, "completion", codec);
+    row.ids.insert(row.ids.end(), completion.begin(), completion.end());
   });
   if (rows.empty()) throw InputError(path, ": is empty: it has no rows");
+  if (bare_prompts > 0) {
+    Warn(Concat(path, ": ", bare_prompts, " of ", rows.size(),
+                " rows have a 'prompt' but no 'completion', so only the prompt is used"));
+  }
   return rows;
 }
 

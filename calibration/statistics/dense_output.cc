@@ -10,7 +10,7 @@ class DenseOutput : public Statistic {
   explicit DenseOutput(const Options& options) : max_tokens_(options.Count("max_tokens")) {}
 
   std::vector<Field> fields(const ModelConfig& config) const override {
-    return {{"sum", {config.experts, config.hidden}}, {"tokens", {}}};
+    return {{"sum", {config.experts, config.hidden}}};
   }
 
   void Observe(const MoeBatch& batch, Accumulators& accumulators) const override {
@@ -22,8 +22,12 @@ class DenseOutput : public Statistic {
           Activations(input, expert, batch.runtime).sum(0, false, at::kFloat);
       sums.push_back(expert.down.to(at::kFloat).mv(activations));
     }
-    accumulators.Add("sum", at::stack(sums).index_select(0, batch.weights.slot_experts));
-    accumulators.Add("tokens", at::zeros({}, at::kDouble) + input.size(0));
+    // Scaled up to the whole source, so that sources combine as they do without a cap.
+    const auto total = static_cast<double>(accumulators.source_tokens());
+    const double scale =
+        max_tokens_ == 0 ? 1 : std::max(1.0, total / static_cast<double>(max_tokens_));
+    const Tensor by_slot = at::stack(sums).index_select(0, batch.weights.slot_experts);
+    accumulators.Add("sum", by_slot.to(at::kDouble) * scale);
   }
 
  private:
@@ -44,7 +48,7 @@ class DenseOutput : public Statistic {
 const bool kRegistered = StatisticRegistry().Add<DenseOutput>(
     {.name = "dense-output",
      .summary = "the sum of each expert's output over all tokens",
-     .options = {{"max_tokens", "0", "use only this many tokens of each source; 0 for all"}}});
+     .options = {{"max_tokens", "0", "estimate it from this many tokens a source; 0 for all"}}});
 
 }  // namespace
 }  // namespace winnow

@@ -60,7 +60,6 @@ def test_statistics_equal_hooks(random_model, name, calibrate, device):
             "gated-norm/sum": (outputs.norm(dim=-1) * gates).sum(0),
             "router-gram/sum": logits.T @ logits,
             "dense-output/sum": outputs.sum(0),
-            "dense-output/tokens": torch.tensor(170),
         }
         assert set(found) == {f"0/{key}" for key in expected}
         for key, value in expected.items():
@@ -77,8 +76,7 @@ def test_a_cap_spreads_its_tokens_over_the_source(random_model, calibrate):
     rows = random_rows([80] * 20)  # more than one batch
     found = load_file(calibrate(random_model("granite"), [rows], "--for", "hc-smoe:max_tokens=100"))
     outputs = hooked(load(random_model("granite")), rows)[0][0]
-    assert found["0/dense-output:max_tokens=100/tokens"][0] == 100
-    ours = found["0/dense-output:max_tokens=100/sum"][0]
+    ours = found["0/dense-output:max_tokens=100/sum"][0] / 16  # it stands for all 1,600
     torch.testing.assert_close(ours, outputs[15::16].sum(0), rtol=1e-5, atol=1e-3)
 
 

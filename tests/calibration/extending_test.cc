@@ -65,16 +65,17 @@ class Extending : public testing::Test {
 TEST_F(Extending, AMaximumCombinesAsOneThroughFilesAndWeights) {
   const Row a{{1, 946, 201}};
   const Row b{{308, 333, 577, 635}};
-  WriteStatistics(Measure({{"a", 9, {a}}}), scratch_.path() / "a");
-  WriteStatistics(Measure({{"b", {}, {b}}}), scratch_.path() / "b");
-  const Tensor apart = ReadStatistics({scratch_.path() / "a", scratch_.path() / "b"}, *pocket_)
-                           .Get(3, "largest-gate", "max");
-  EXPECT_TRUE(apart.allclose(Measure({{"ab", {}, {a, b}}}).Get(3, "largest-gate", "max")));
+  WriteStatistics(Measure({{"a", {a}}}), scratch_.path() / "a");
+  WriteStatistics(Measure({{"b", {b}}}), scratch_.path() / "b");
+  Statistics both = ReadStatistics({scratch_.path() / "a", scratch_.path() / "b"}, *pocket_);
+  both.sources[0].weight = 9;
+  const Tensor apart = both.Get(3, "largest-gate", "max");
+  EXPECT_TRUE(apart.allclose(Measure({{"ab", {a, b}}}).Get(3, "largest-gate", "max")));
   EXPECT_GT(apart.max().item<double>(), 0.25);
 }
 
 TEST_F(Extending, ComputedExpertsAndRoutersAreWrittenAsTheyWereEvaluated) {
-  Plan plan = MakePlan(method_, Measure({{"a", {}, {{{1, 2}}}}}), {.keep = 16}, *pocket_);
+  Plan plan = MakePlan(method_, Measure({{"a", {Row{{1, 2}}}}}), {.keep = 16}, *pocket_);
   for (auto& [layer, layer_plan] : plan.layers) {  // as a merge that keeps only the leaders' rows
     std::erase_if(layer_plan.slots, [](const Slot& slot) { return slot.router_row % 2 == 1; });
   }

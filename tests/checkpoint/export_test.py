@@ -182,6 +182,31 @@ def test_a_compact_checkpoint_reads_like_its_stock_twin(random_model, name, comp
         )
 
 
+def test_pruning_a_compact_checkpoint_keeps_its_experts_shared(compress, tmp_path):
+    compact, out = compress(POCKET, "hc-smoe", "--layout", "compact"), tmp_path / "pruned"
+    flags = ("--method", "random", "--keep", 30, "--layout", "compact", "--out", out)
+    winnow("compress", compact, *flags)
+    assert expert_bytes(out) <= expert_bytes(compact)
+
+
+def test_an_edited_plan_loses_its_provenance(compress, tmp_path):
+    path = compress(POCKET, "reap") / "winnow-plan.json"
+    plan = json.loads(path.read_text())
+    for layer in plan["layers"]:
+        del layer["groups"][8:]
+    path.write_text(json.dumps(plan))
+    winnow("compress", POCKET, "--plan", path, "--out", tmp_path / "edited")
+    written = json.loads((tmp_path / "edited" / "winnow-plan.json").read_text())
+    assert written["method"] == "plan" and "keep" not in written
+
+
+def test_an_empty_folder_is_filled_and_not_replaced(tmp_path):
+    before = tmp_path.stat()
+    winnow("compress", POCKET, "--method", "random", "--keep", 8, "--out", ".", cwd=tmp_path)
+    assert (tmp_path.stat().st_ino, tmp_path.stat().st_mode) == (before.st_ino, before.st_mode)
+    assert len(groups_of(tmp_path)[0]) == 8 and not list(tmp_path.glob(".*"))
+
+
 def test_random_follows_the_seed(tmp_path):
     def groups(seed):
         shutil.rmtree(tmp_path / "out", ignore_errors=True)

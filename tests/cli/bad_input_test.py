@@ -99,7 +99,8 @@ def test_dense_model(random_model, fails):
         (b'{"text": "caf\xe9"}', [":1:", "UTF-8"]),
         (b'{"body": "a"}', [":1:", "body", "'text'"]),
         (b'{"text": 7}', [":1:", "must be a string, not 7"]),
-        (b'{"completion": "a"}', [":1:", "'prompt' is missing"]),
+        (b'{"completion": "a"}', [":1:", "'prompt'"]),
+        (b'{"input_ids": [1], "attention_mask": [1, 0]}', [":1:", "2 values for 1 ids"]),
         (b'{"messages": []}', [":1:", "no turn"]),
         (b'{"messages": [{"role": "user"}]}', [":1:", "messages[0]", "'content'"]),
         (b'{"input_ids": [1]}\n{"input_ids": [1, 4096]}', [":2:", "id 4096", "0 to 4095"]),
@@ -161,6 +162,13 @@ def test_outputs_that_exist(tmp_path, fails):
     fails(("run", demo), tmp_path / "mine", "not empty", out="mine")
     fails(("score", POCKET, "--data", DATA), "notes.txt", "--force", out="mine/notes.txt")
     assert (tmp_path / "mine" / "notes.txt").read_text() == "mine"
+
+
+def test_outputs_that_cannot_be_made(tmp_path):
+    (tmp_path / "link").symlink_to("nowhere")
+    for out, phrase in [("new/", "is a folder"), ("-", "'-'"), ("link", "link to nowhere")]:
+        assert phrase in refused("score", POCKET, "--data", DATA, "--out", out, cwd=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["link"]
 
 
 def test_statistics_that_do_not_fit(pocket_copy, pocket_statistics, tmp_path, fails):

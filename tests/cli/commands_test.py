@@ -28,12 +28,23 @@ def test_each_form_of_row(tmp_path):
         ({"input_ids": [3, 4], "text": "ids win"}, [3, 4]),
         ({"prompt_ids": [3], "completion_ids": [4], "prompt": "a", "completion": "b"}, [3, 4]),
         ({"prompt_ids": [3], "messages": chat}, [3]),
+        ({"input_ids": [0, 5, 0, 0], "attention_mask": [0, 1, 1, 0]}, [5, 0]),
+        ({"prompt": "x", "text": "x = 1"}, tokenizer.encode("x = 1")),
+        (
+            {"messages": question, "completion": "007<|im_end|>\n"},
+            tokenizer.apply_chat_template(chat)["input_ids"],
+        ),
     ]
     data = write_rows(tmp_path / "rows.jsonl", [row for row, _ in cases])
     assert tokenize(POCKET, data) == [ids for _, ids in cases]
     windows = b"\xef\xbb\xbf" + data.read_bytes().replace(b"\n", b"\r\n\r\n").rstrip()
     data.write_bytes(windows)
     assert tokenize(POCKET, data) == [ids for _, ids in cases]
+
+
+def test_an_answer_under_another_name_is_not_dropped_silently(tmp_path):
+    data = write_rows(tmp_path / "rows.jsonl", [{"prompt": "a", "response": "b"}])
+    assert "no 'completion'" in winnow("tokenize", POCKET, "--data", data).stderr
 
 
 def test_the_date_reaches_the_template(pocket_copy, tmp_path):

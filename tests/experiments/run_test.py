@@ -46,7 +46,8 @@ class Project:
     def run(self, *flags):
         """The stages that it made."""
         before = self.stamps()
-        self.printed = winnow("run", self.config, "--out", self.out, *flags).stdout
+        done = winnow("run", self.config, "--out", self.out, *flags)
+        self.printed, self.warnings = done.stdout, done.stderr
         return {name for name, stamp in self.stamps().items() if before.get(name) != stamp}
 
     def variants(self):
@@ -120,13 +121,43 @@ def test_a_stage_is_reused_only_while_what_made_it_is_unchanged(project, tmp_pat
     assert "data/calibration/self.jsonl" in project.run("--seed", 1)
 
 
-def test_a_file_that_the_user_put_in_a_saved_checkpoint_is_never_removed(project):
-    project.run()
-    mine = project.out / "checkpoints" / "reap-25" / "mine.gguf"
-    mine.write_text("mine")
+def test_fewer_methods_or_other_weights_need_no_new_calibration(project):
+    project.run("--set", "compress.methods=[reap, m-smoe, ean]")
     assert project.run() == set()
-    assert "mine.gguf" in refused("run", project.config, "--out", project.out, "--seed", 1)
+    assert "no part of these results: variants/ean-25" in project.warnings
+    shutil.rmtree(project.out / "variants" / "m-smoe-25" / "winnow-plan")
+    assert project.run() == {"variants/m-smoe-25/winnow-plan.json"}
+    made = project.run("--set", "calibration.data.0.weight=9")
+    assert "variants/reap-25/winnow-plan.json" in made and "statistics.safetensors" not in made
+    assert "statistics.safetensors" in project.run("--set", "compress.methods=[reap, hc-smoe]")
+
+
+@pytest.mark.parametrize("name", ["mine.gguf", "README.md"])
+def test_what_the_user_wrote_in_a_saved_checkpoint_is_never_removed(project, name):
+    project.run()
+    mine = project.out / "checkpoints" / "reap-25" / name
+    mine.write_text("mine")
+    assert "reused" in winnow("run", project.config, "--out", project.out).stderr
+    assert name in refused("run", project.config, "--out", project.out, "--seed", 1)
     assert mine.read_text() == "mine"
+    assert not (project.out / "results.json").exists()  # they were the other seed's
+
+
+def test_a_saved_checkpoint_follows_its_side_files_and_is_no_input(project, tmp_path):
+    project.run()
+    (tmp_path / "model" / "README.md").write_text("new")
+    assert project.run() == {"checkpoints/reap-25"}
+    project.run("--set", "compress.save=[]")
+    assert "checkpoints/reap-25" in project.warnings
+    own = "evaluate.compare={name: old, model: out/checkpoints/reap-25}"
+    assert "another --out" in refused("run", project.config, "--out", project.out, "--set", own)
+
+
+@pytest.mark.parametrize("flags", [(), ("--dry-run",)])
+def test_a_run_that_cannot_fit_is_refused_at_once(project, flags):
+    flags += ("--memory", "6MiB", "--set", "evaluate.max_new_tokens=2000")
+    assert "KV cache" in refused("run", project.config, "--out", project.out, *flags)
+    assert not project.out.exists()
 
 
 def test_a_resumed_run_keeps_its_date_and_its_resolved_config_repeats_it(project, tmp_path):
