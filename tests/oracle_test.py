@@ -10,7 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
+from support.checkpoints import load
 from support.cli import groups_of, output_rows, read_rows, winnow, write_rows
 from support.paths import ORACLE, POCKET
 
@@ -57,6 +59,29 @@ class Suite:
 
     def files(self, variant):
         return self.run / "variants" / variant["name"]
+
+    def check_perplexities(self, key, rows, found, stored):
+        """Each is within 0.1% of the stored one.
+
+        The stored values are float32 too, and a near tie in a router can put one of them on the
+        wrong side. So a value that differs must match transformers in float64, just as closely.
+        """
+        assert [value is None for value in found] == [value is None for value in stored]
+        errors = []
+        for row, ours, theirs in zip(rows, found, stored, strict=True):
+            if ours and abs(ours / theirs - 1) > 1e-3:
+                exact = self.perplexity_in_float64(row, key)
+                print(f"{key}: ours {ours:.7g}, stored {theirs:.7g}, float64 {exact:.7g}")
+                theirs = exact
+            errors.append(ours / theirs - 1 if ours else 0)
+        within(key, errors, 1e-3)
+
+    def perplexity_in_float64(self, row, key):
+        folder = json.loads(winnow("inspect", self.model, "--json").stdout)["path"]
+        prompt = [] if key.endswith("no_prompt") else row["prompt_ids"]
+        ids = torch.tensor([prompt + row["completion_ids"]])
+        labels = torch.tensor([[-100] * len(prompt) + row["completion_ids"]])
+        return load(folder, torch.float64)(ids, labels=labels).loss.exp().item()
 
     def score(self, data, *flags):
         flags = ("--data", data, "--device", self.device, *flags)
@@ -130,7 +155,8 @@ def test_completions(suite):
         assert abs(sum(row["stopped"] for row in rows) - entry["stopped"]) <= 32 - len(same)
         for key in ("cross_perplexity", "cross_perplexity_no_prompt"):
             found = [variant["completions"][i][key] for i in same]
-            assert found == pytest.approx([entry[key][i] for i in same], rel=1e-3)
+            stored = [entry[key][i] for i in same]
+            suite.check_perplexities(key, [rows[i] for i in same], found, stored)
 
 
 @pytest.mark.parametrize("key", ["cross_perplexity", "cross_perplexity_no_prompt"])
@@ -145,6 +171,4 @@ def test_cross_perplexity_of_every_stored_completion(suite, key):
     flags = ["--no-prompt"] if key.endswith("no_prompt") else []
     scores = suite.score(write_rows(suite.scratch / "stored.jsonl", rows), *flags)
     found = [row["perplexity"] for row in scores]
-    expected = [value for entry in entries for value in entry[key]]
-    assert [value is None for value in found] == [value is None for value in expected]
-    within(key, [a / b - 1 for a, b in zip(found, expected, strict=True) if b], 1e-3)
+    suite.check_perplexities(key, rows, found, [value for entry in entries for value in entry[key]])

@@ -232,5 +232,5 @@ def test_granite(method, tmp_path):
     assert torch.equal(our_logits(out, rows), evaluated)
     error = (their_logits(load(out), rows) - evaluated).abs().max()
     print(f"{method}: worst logit error {error:.2g}")
-    assert error < 1e-5 * evaluated.abs().max()
+    assert error < 1e-4
     shutil.rmtree(out)
