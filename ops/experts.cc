@@ -10,7 +10,15 @@ namespace winnow {
 namespace {
 
 // Overwrites `gate`.
-Tensor Gated(Tensor gate, const Tensor& up) { return at::silu_(gate).mul_(up); }
+Tensor Gated(Tensor gate, const Tensor& up) {
+  // LibTorch's scalar tail rounds differently from its vector loop. Padding keeps the last rows out
+  // of it, so that their values do not depend on how the experts happen to be numbered.
+  constexpr int64_t kVectors = 64;
+  const int64_t tail = gate.numel() % kVectors;
+  if (tail == 0) return at::silu_(gate).mul_(up);
+  const Tensor padded = at::cat({gate.flatten(), gate.new_zeros({kVectors - tail})});
+  return at::silu(padded).narrow(0, 0, gate.numel()).view(gate.sizes()).mul_(up);
+}
 
 }  // namespace
 
