@@ -10,29 +10,6 @@
 
 namespace winnow::cuda {
 
-struct Bfloat16 {
-  uint16_t bits;
-};
-struct Float16 {
-  uint16_t bits;
-};
-
-WINNOW_HOST_DEVICE float FromBits(uint32_t bits) {
-  float value;
-  memcpy(&value, &bits, sizeof value);
-  return value;
-}
-
-WINNOW_HOST_DEVICE float Widen(float value) { return value; }
-WINNOW_HOST_DEVICE float Widen(Bfloat16 value) { return FromBits(uint32_t{value.bits} << 16); }
-WINNOW_HOST_DEVICE float Widen(Float16 value) {
-  const uint32_t sign = (value.bits & 0x8000U) << 16;
-  const uint32_t rest = (value.bits & 0x7FFFU) << 13;
-  const bool finite = (value.bits & 0x7C00U) != 0x7C00U;
-  // The product moves the exponent's bias from 15 to 127, subnormals included.
-  return finite ? FromBits(sign | rest) * 0x1p112F : FromBits(sign | rest | 0x7F800000U);
-}
-
 inline constexpr int kScoreThreads = 256;  // of a block, which reduces one row of a tile
 inline constexpr int kScoreStreams = 2;    // one multiplies while the other reduces
 
@@ -108,13 +85,6 @@ void ForEachTile(const ScoreProblem<T>& problem, TileShape shape, void* workspac
     }
   }
 }
-
-// One 16-byte load.
-template <typename T>
-struct alignas(16) Packet {
-  static constexpr int kSize = 16 / sizeof(T);
-  T values[kSize];
-};
 
 // The state of a packet's first `count` logits. The loops have a fixed length so that they unroll.
 template <typename T>

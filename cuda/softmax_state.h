@@ -4,11 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#ifdef __CUDACC__
-#define WINNOW_HOST_DEVICE __host__ __device__ inline
-#else
-#define WINNOW_HOST_DEVICE inline
-#endif
+#include "cuda/scalars.h"
 
 namespace winnow {
 

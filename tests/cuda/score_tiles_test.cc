@@ -14,20 +14,6 @@
 namespace winnow::cuda {
 namespace {
 
-// The inputs are small multiples of a half, so that every type holds them and their products.
-template <typename T>
-T Narrow(float value) {
-  const auto bits = std::bit_cast<uint32_t>(value);
-  if constexpr (std::is_same_v<T, Bfloat16>) {
-    return {static_cast<uint16_t>(bits >> 16)};
-  } else if constexpr (std::is_same_v<T, Float16>) {
-    const auto scaled = std::bit_cast<uint32_t>(std::abs(value) * 0x1p-112F);
-    return {static_cast<uint16_t>((bits >> 16 & 0x8000) | scaled >> 13)};
-  } else {
-    return value;
-  }
-}
-
 template <typename T>
 float Dot(const ScoreProblem<T>& problem, int64_t row, int64_t column) {
   float sum = 0;
@@ -135,22 +121,6 @@ TEST(ScoreTiles, CoverMoreThanTwoBillionLogitsOnceInBoundedMemory) {
   ForEachTile(problem, {}, workspace.get(),
               [&](const Tile<Bfloat16>& tile) { logits += tile.rows * tile.columns; });
   EXPECT_EQ(logits, int64_t{16'385} * 151'936);
-}
-
-TEST(Widen, GivesEveryFloat16ItsValue) {
-  for (int bits = 0; bits < 1 << 16; ++bits) {
-    const int exponent = bits >> 10 & 31;
-    const int fraction = bits & 1023;
-    const float found = Widen(Float16{static_cast<uint16_t>(bits)});
-    if (exponent == 31 && fraction != 0) {
-      ASSERT_TRUE(std::isnan(found));
-      continue;
-    }
-    const double size = exponent == 31  ? INFINITY
-                        : exponent == 0 ? std::ldexp(fraction, -24)
-                                        : std::ldexp(1024 + fraction, exponent - 25);
-    ASSERT_EQ(found, bits >> 15 != 0 ? -size : size) << bits;
-  }
 }
 
 }  // namespace

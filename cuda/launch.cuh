@@ -1,0 +1,63 @@
+// Runs the kernels of cuda/kernel.h on a GPU.
+#pragma once
+
+#include <limits>
+#include <stdexcept>
+#include <string>
+
+#include "cuda/handles.cuh"
+#include "cuda/kernel.h"
+
+namespace winnow::cuda {
+
+// HostThread states the contract of each member.
+class DeviceThread {
+ public:
+  WINNOW_DEVICE int64_t block() const { return blockIdx.x; }
+  WINNOW_DEVICE int index() const { return static_cast<int>(threadIdx.x); }
+  WINNOW_DEVICE int warp() const { return static_cast<int>(threadIdx.x / kWarp); }
+  WINNOW_DEVICE int lane() const { return static_cast<int>(threadIdx.x % kWarp); }
+
+  WINNOW_DEVICE void Sync() { __syncthreads(); }
+  WINNOW_DEVICE void SyncWarp() { __syncwarp(); }
+  template <typename V>
+  WINNOW_DEVICE V Shuffle(V value, int source) {
+    return __shfl_sync(kAllLanes, value, source);
+  }
+  template <typename V>
+  WINNOW_DEVICE V ShuffleXor(V value, int mask) {
+    return __shfl_xor_sync(kAllLanes, value, mask);
+  }
+  WINNOW_DEVICE uint32_t Match(int value) { return __match_any_sync(kAllLanes, value); }
+
+ private:
+  static constexpr unsigned kAllLanes = 0xFFFFFFFF;
+};
+
+template <typename Kernel>
+__global__ void __launch_bounds__(Kernel::kThreads) Enter(const __grid_constant__ Kernel kernel) {
+  __shared__ typename Kernel::Shared shared;
+  DeviceThread thread;
+  kernel(thread, shared);
+}
+
+template <typename Kernel>
+void Launch(const Kernel& kernel, CUstream_st* stream) {
+  static_assert(kIsKernel<Kernel>);
+  const int64_t blocks = kernel.blocks();
+  if (blocks == 0) return;
+  if (blocks > std::numeric_limits<int32_t>::max()) {
+    throw std::length_error("CUDA: a kernel cannot have " + std::to_string(blocks) + " blocks");
+  }
+  Enter<<<static_cast<unsigned>(blocks), Kernel::kThreads, 0, stream>>>(kernel);
+  Check(cudaGetLastError());
+}
+
+}  // namespace winnow::cuda
+
+// Within winnow::cuda, these compile a kernel, and a kernel template for the three stored types.
+#define WINNOW_KERNEL(...) template void Launch(const __VA_ARGS__&, CUstream_st*)
+#define WINNOW_KERNELS(Kernel)     \
+  WINNOW_KERNEL(Kernel<float>);    \
+  WINNOW_KERNEL(Kernel<Bfloat16>); \
+  WINNOW_KERNEL(Kernel<Float16>)

@@ -1,0 +1,64 @@
+// From tensors to the kernels of cuda/.
+#pragma once
+
+#include <type_traits>
+
+#include "cuda/kernel.h"
+#include "ops/runtime.h"
+
+#ifdef WINNOW_WITH_CUDA
+#include <c10/cuda/CUDAGuard.h>
+#include <c10/cuda/CUDAStream.h>
+#endif
+
+namespace winnow::gpu {
+
+// Queues the kernel on LibTorch's current stream of the runtime's GPU, or has its host launcher run
+// it.
+template <typename Kernel>
+void Run(const Kernel& kernel, const Runtime& runtime) {
+#ifdef WINNOW_WITH_CUDA
+  if (runtime.device.is_cuda()) {
+    const c10::cuda::CUDAGuard guard(runtime.device);
+    return cuda::Launch(kernel, c10::cuda::getCurrentCUDAStream().stream());
+  }
+#endif
+  TORCH_CHECK(runtime.device.is_cpu() && runtime.host_launcher != nullptr,
+              "a GPU kernel cannot run on ", runtime.device);
+  cuda::LaunchOnHost(kernel, runtime.host_launcher);
+}
+
+// Calls `visit` with a value of the kernels' type for `dtype`: [&]<typename T>(T) { ... }.
+template <typename Visit>
+decltype(auto) WithType(at::ScalarType dtype, Visit&& visit) {
+  if (dtype == at::kBFloat16) return visit(cuda::Bfloat16{});
+  if (dtype == at::kHalf) return visit(cuda::Float16{});
+  TORCH_CHECK(dtype == at::kFloat, "the GPU kernels do not take ", dtype);
+  return visit(float{});
+}
+
+template <typename T>
+constexpr at::ScalarType DtypeOf() {
+  if constexpr (std::is_same_v<T, cuda::Bfloat16>) {
+    return at::kBFloat16;
+  } else if constexpr (std::is_same_v<T, cuda::Float16>) {
+    return at::kHalf;
+  } else {
+    return c10::CppTypeToScalarType<T>::value;
+  }
+}
+
+// A tensor's elements, or null if it is undefined. Throws unless it is contiguous, on the runtime's
+// device, and of this type and shape.
+template <typename T>
+T* Elements(const Tensor& tensor, at::IntArrayRef shape, const Runtime& runtime) {
+  if (!tensor.defined()) return nullptr;
+  TORCH_CHECK(tensor.is_contiguous() && tensor.device() == runtime.device &&
+                  tensor.scalar_type() == DtypeOf<T>() && tensor.sizes() == shape,
+              "a GPU kernel needs contiguous ", DtypeOf<T>(), shape, " on ", runtime.device,
+              ", and was given ", tensor.scalar_type(), tensor.sizes(), " with strides ",
+              tensor.strides(), " on ", tensor.device());
+  return static_cast<T*>(tensor.data_ptr());
+}
+
+}  // namespace winnow::gpu
