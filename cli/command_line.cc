@@ -241,6 +241,7 @@ class CommandLine {
         ->type_name("P");
     AddCount(app, "--top-k", options.sampling.top_k, "Sample from this many tokens", 0);
     AddCount(app, "--batch", options.batch, "Sequences at once (default 64; 256 on a GPU)");
+    app->add_flag("--ignore-stop", options.ignore_stop, "Go on past stop tokens");
     AddOutputFile(app, generate_.out, generate_.force, "The generations, as JSON Lines");
   }
 

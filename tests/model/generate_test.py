@@ -42,6 +42,15 @@ def test_greedy_with_rows_that_come_and_go(random_model, name, generate, tmp_pat
     assert len({len(row["completion_ids"]) for row in rows}) > 1
 
 
+def test_ignore_stop_goes_on_as_if_no_token_stopped(generate, pocket_copy):
+    prompts = random_rows([5, 12], 4096)
+    edit_json(pocket_copy / "generation_config.json", eos_token_id=[])
+    endless = generate(pocket_copy, prompts, "--max-new-tokens", 6)
+    edit_json(pocket_copy / "generation_config.json", eos_token_id=endless[0]["completion_ids"][1])
+    assert generate(pocket_copy, prompts, "--max-new-tokens", 6)[0]["stopped"]
+    assert generate(pocket_copy, prompts, "--max-new-tokens", 6, "--ignore-stop") == endless
+
+
 def test_chats_are_rendered_and_decoded_as_in_transformers(generate):
     tokenizer = AutoTokenizer.from_pretrained(POCKET)
     rows = generate(POCKET, ORACLE / "prompts.jsonl", "--max-new-tokens", 24)
