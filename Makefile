@@ -5,9 +5,14 @@ CMAKE_FLAGS ?=
 # A compiler takes up to 1.5 GB.
 JOBS ?= $(shell awk -v cores=$$(nproc) '/^MemTotal/ { fit = int($$2 / 1500000); \
           print (fit < 1 ? 1 : fit < cores ? fit : cores) }' /proc/meminfo)
-PYTEST = WINNOW_BUILD=$(BUILD) "$$(scripts/setup --print-environment)/bin/python" -m pytest
+# Where nothing can be installed, `SETUP=:` skips that and takes python3 from the PATH.
+# `PYTHON=FILE` names another.
+SETUP = scripts/setup
+PYTHON = $(if $(filter :,$(SETUP)),python3,$(shell scripts/setup --print-environment)/bin/python)
+RUN_PYTHON = WINNOW_BUILD=$(BUILD) "$(PYTHON)"
+PYTEST = $(RUN_PYTHON) -m pytest
 
-.PHONY: build demo test test-slow bench lint configure test-programs
+.PHONY: build demo test test-slow bench gpu-check lint configure test-programs
 .NOTPARALLEL:
 
 build: configure
@@ -22,22 +27,30 @@ test: test-programs
 
 # Downloads Granite and SmolLM2 (3 GB).
 test-slow: test-programs
-	scripts/setup slow
+	$(SETUP) slow
 	$(PYTEST) -m slow -rPs
 
+# `make bench BENCH_FLAGS=--help` lists the flags.
 bench: configure
-	cmake --build $(BUILD) --parallel $(JOBS) --target benchmarks
-	$(BUILD)/winnow_bench $(BENCH_FLAGS)
+	$(SETUP) bench
+	cmake --build $(BUILD) --parallel $(JOBS) --target all benchmarks
+	$(RUN_PYTHON) -m bench $(BENCH_FLAGS)
+
+gpu-check:
+	@scripts/gpu-check --requirements
+	$(MAKE) test-programs
+	scripts/gpu-check $(BUILD) "$(PYTHON)"
+	$(MAKE) bench BENCH_FLAGS="--device cuda $(BENCH_FLAGS)"
 
 lint: configure
-	scripts/setup lint
+	$(SETUP) lint
 	scripts/lint $(BUILD)
 
 # Ninja is only for a new folder: one that plain CMake has configured keeps its generator.
 configure:
-	scripts/setup build
+	$(SETUP) build
 	cmake -S . -B $(BUILD) $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) $(CMAKE_FLAGS)
 
 test-programs: configure
-	scripts/setup test
+	$(SETUP) test
 	cmake --build $(BUILD) --parallel $(JOBS) --target all tests

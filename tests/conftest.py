@@ -1,9 +1,18 @@
 import functools
+import inspect
 import shutil
 
 import pytest
 from support import cli
 from support.paths import ORACLE, POCKET
+
+
+def pytest_itemcollected(item):
+    """Marks the cases that have "cuda" as a parameter, or that require it themselves."""
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    on_gpu = any(isinstance(value, str) and value == "cuda" for value in parameters)
+    if on_gpu or 'require("cuda")' in inspect.getsource(item.function):
+        item.add_marker("gpu")
 
 
 @pytest.fixture(params=["cpu", "cuda"], scope="session")

@@ -69,4 +69,6 @@ def has_gpu():
 
 def require(device):
     if device == "cuda" and not has_gpu():
+        if os.environ.get("WINNOW_REQUIRE_GPU") == "1":
+            pytest.fail("WINNOW_REQUIRE_GPU is set, and there is no GPU or the build has no CUDA")
         pytest.skip("no GPU, or a build without CUDA")

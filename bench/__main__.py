@@ -1,0 +1,74 @@
+"""Runs the chosen parts, prints the tables and writes the JSON."""
+
+import dataclasses
+import datetime
+import json
+import os
+import shlex
+import sys
+
+from bench.errors import InputError, WinnowFailed
+from bench.jobs import Jobs
+from bench.kernels import time_kernel_peers, time_kernels
+from bench.machine import inspect_machine, versions
+from bench.options import Options, parse_options
+from bench.process import run_winnow, say
+from bench.results import Results
+from bench.setting import Shape
+from bench.tables import render
+
+
+def measure(options: Options, command: str) -> Results:
+    program = options.build / "winnow_bench"
+    printed = json.loads(run_winnow([program, "--print-shape", *options.shape_flags()])[0])
+    shape = Shape.parse(printed)
+    runtime, hardware = inspect_machine(options, printed["device"], printed["dtype"])
+    results = Results(
+        {
+            "command": command,
+            "date": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            "hardware": hardware,
+            "versions": versions(options),
+            "device": runtime.device,
+            "dtype": runtime.dtype,
+            "threads": runtime.threads,
+            "shape": dataclasses.asdict(shape),
+        }
+    )
+    # Made first, so that bad data is refused before anything is timed.
+    jobs = Jobs(options, shape, runtime, results) if "jobs" in options.only else None
+    if "kernels" in options.only:
+        time_kernels(options, runtime, results)
+    if "kernel-peers" in options.only:
+        time_kernel_peers(options, shape, runtime, results)
+    try:
+        if jobs:
+            jobs.run()
+    except (InputError, WinnowFailed) as error:
+        results.failures.append(str(error))
+    if options.strict:
+        failed = dict.fromkeys(entry.peer for entry in results.not_run if entry.failed)
+        results.failures += [f"{peer} failed, and --strict was given" for peer in failed]
+    return results
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        options = parse_options(arguments)
+        flags = shlex.join(arguments)
+        results = measure(options, f'make bench BENCH_FLAGS="{flags}"' if flags else "make bench")
+    except (InputError, WinnowFailed) as error:
+        say(str(error))
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130
+    print(render(results), end="", flush=True)
+    partial = options.out.with_name(f".{options.out.name}.{os.getpid()}")
+    partial.write_text(json.dumps(results.to_json(), indent=2) + "\n")
+    partial.replace(options.out)
+    say(f"wrote {options.out}")
+    return 1 if results.failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
