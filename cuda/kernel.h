@@ -29,6 +29,11 @@ WINNOW_HOST_DEVICE constexpr int64_t DivideUp(int64_t value, int64_t step) {
   return (value + step - 1) / step;
 }
 
+template <typename V>
+WINNOW_HOST_DEVICE constexpr V Min(V a, V b) {
+  return b < a ? b : a;
+}
+
 // One thread of a kernel that runs on the host. `line` tells a launcher where the thread waits.
 class HostThread {
  public:
@@ -65,6 +70,29 @@ class HostThread {
     return lanes;
   }
 
+  // A product on the tensor cores, for a 16-bit T. Lanes 4g to 4g + 3 hold between them three
+  // vectors of 32 elements: low[g], high[g] and other[g]. Lane 4g + q adds to its four `sums` the
+  // dot products of low[g] with other[2q] and other[2q + 1], and then those of high[g].
+  template <typename T>
+  void AddDots(const Packet<T>& low, const Packet<T>& high, const Packet<T>& other, float* sums,
+               int line = __builtin_LINE()) {
+    float held[3][8];
+    for (int i = 0; i < 8; ++i) {
+      held[0][i] = Widen(low.values[i]);
+      held[1][i] = Widen(high.values[i]);
+      held[2][i] = Widen(other.values[i]);
+    }
+    const uint64_t* all = Exchange(BitCast<uint64_t>(&held), line);
+    for (int sum = 0; sum < 4; ++sum) {
+      for (int q = 0; q < 4; ++q) {
+        const float* a = (*BitCast<decltype(&held)>(all[lane() / 4 * 4 + q]))[sum / 2];
+        const float* b = (*BitCast<decltype(&held)>(all[lane() % 4 * 8 + sum % 2 * 4 + q]))[2];
+        for (int i = 0; i < 8; ++i) sums[sum] += a[i] * b[i];
+      }
+    }
+    SyncWarp(line);  // `held` must outlive the other lanes' reads
+  }
+
  protected:
   ~HostThread() = default;
   virtual void WaitForBlock(int line) = 0;
@@ -85,10 +113,10 @@ struct HostKernel {
 };
 
 template <typename Kernel>
-inline constexpr bool kIsKernel =
-    std::is_trivially_copyable_v<Kernel>&& std::is_trivial_v<typename Kernel::Shared> &&
-    sizeof(typename Kernel::Shared) <= 48 << 10 && Kernel::kThreads % kWarp == 0 &&
-    Kernel::kThreads <= 1024;
+inline constexpr bool kIsKernel = Kernel::kThreads % kWarp == 0 && Kernel::kThreads <= 1024 &&
+                                  sizeof(typename Kernel::Shared) <= 48 << 10 &&
+                                  std::conjunction_v<std::is_trivial<typename Kernel::Shared>,
+                                                     std::is_trivially_copyable<Kernel>>;
 
 // Queues the kernel on the current device. A .cu file instantiates this with WINNOW_KERNEL.
 template <typename Kernel>

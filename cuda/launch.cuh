@@ -30,7 +30,36 @@ class DeviceThread {
   }
   WINNOW_DEVICE uint32_t Match(int value) { return __match_any_sync(kAllLanes, value); }
 
+  template <typename T>
+  WINNOW_DEVICE void AddDots(const Packet<T>& low, const Packet<T>& high, const Packet<T>& other,
+                             float* sums) {
+    const auto a = BitCast<uint4>(low);
+    const auto b = BitCast<uint4>(high);
+    const auto c = BitCast<uint4>(other);
+    Mma<T>({a.x, b.x, a.y, b.y}, {c.x, c.y}, sums);
+    Mma<T>({a.z, b.z, a.w, b.w}, {c.z, c.w}, sums);
+  }
+
  private:
+  // The instruction's own order of elements along the depth does not matter to a dot product, since
+  // both operands have the same.
+  template <typename T>
+  static WINNOW_DEVICE void Mma(uint4 a, uint2 b, float* sums) {
+#define WINNOW_MMA(type)                                                         \
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type            \
+               ".f32 "                                                           \
+               "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])      \
+               : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y))
+    if constexpr (std::is_same_v<T, Bfloat16>) {
+      WINNOW_MMA("bf16");
+    } else {
+      static_assert(std::is_same_v<T, Float16>);
+      WINNOW_MMA("f16");
+    }
+#undef WINNOW_MMA
+  }
+
   static constexpr unsigned kAllLanes = 0xFFFFFFFF;
 };
 

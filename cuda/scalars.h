@@ -101,6 +101,9 @@ WINNOW_HOST_DEVICE float Rounded(float value) {
 template <typename T, int N = 16 / sizeof(T)>
 struct alignas(N * sizeof(T)) Packet {
   static constexpr int kSize = N;
+  WINNOW_HOST_DEVICE T& operator[](int i) { return values[i]; }
+  WINNOW_HOST_DEVICE const T& operator[](int i) const { return values[i]; }
+
   T values[N];
 };
 
@@ -116,10 +119,26 @@ WINNOW_HOST_DEVICE Packet<T, N> Load(const T* from) {
 #ifdef __CUDA_ARCH__
   if constexpr (sizeof(Packet<T, N>) == 16) {
     return BitCast<Packet<T, N>>(uint4(*reinterpret_cast<const uint4*>(from)));
-  } else  // NOLINT(readability-else-after-return)
+  } else
 #endif
   {
     return *reinterpret_cast<const Packet<T, N>*>(from);
+  }
+}
+
+// The packet at from[offset] if it is `wanted`. Otherwise zeros, and nothing is read.
+template <int N, typename T>
+WINNOW_HOST_DEVICE Packet<T, N> LoadIf(bool wanted, const T* from, int64_t offset) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(Packet<T, N>) == 16) {
+    // Chosen as whole words, it is one predicated load that nothing waits for until it is used.
+    uint4 words = {};
+    if (wanted) words = *reinterpret_cast<const uint4*>(from + offset);
+    return BitCast<Packet<T, N>>(words);
+  } else
+#endif
+  {
+    return wanted ? Load<N>(from + offset) : Packet<T, N>{};
   }
 }
 

@@ -1,6 +1,7 @@
 // From tensors to the kernels of cuda/.
 #pragma once
 
+#include <cstring>
 #include <type_traits>
 
 #include "cuda/kernel.h"
@@ -59,6 +60,19 @@ T* Elements(const Tensor& tensor, at::IntArrayRef shape, const Runtime& runtime)
               ", and was given ", tensor.scalar_type(), tensor.sizes(), " with strides ",
               tensor.strides(), " on ", tensor.device());
   return static_cast<T*>(tensor.data_ptr());
+}
+
+// For a kernel to fill. Under a host launcher it starts as NaN or -1, to show what is missed.
+inline Tensor Unwritten(at::IntArrayRef shape, at::ScalarType dtype, const Runtime& runtime) {
+  Tensor tensor = at::empty(shape, runtime.options().dtype(dtype));
+  if (tensor.is_cpu() && tensor.numel() > 0) std::memset(tensor.data_ptr(), 0xFF, tensor.nbytes());
+  return tensor;
+}
+
+// A size that a kernel keeps in 32 bits, with room for its loops to step past the end.
+inline int Int(int64_t size) {
+  TORCH_CHECK(size >= 0 && size <= 1 << 30, "a GPU kernel cannot take a size of ", size);
+  return static_cast<int>(size);
 }
 
 }  // namespace winnow::gpu
