@@ -40,12 +40,14 @@ set_source_files_properties(io/build.cc PROPERTIES
                             COMPILE_DEFINITIONS WINNOW_VERSION="${PROJECT_VERSION}")
 
 # The CPU kernels keep their sums in arrays of vectors, which need -O3 to become registers and
-# which the instruction sets of scalable width cannot have.
+# which the instruction sets of scalable width cannot have. GCC's expression replacement makes it
+# spill them. A multiply and an add are fused only where the source says so.
 winnow_sources(kernel_sources ops/cpu)
 add_library(winnow_cpu_kernels OBJECT ${kernel_sources})
 target_include_directories(winnow_cpu_kernels PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(winnow_cpu_kernels PUBLIC PkgConfig::Highway)
-target_compile_options(winnow_cpu_kernels PRIVATE -O3)
+target_compile_options(winnow_cpu_kernels PRIVATE -O3 -ffp-contract=off
+                       $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
 target_compile_definitions(winnow_cpu_kernels PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 

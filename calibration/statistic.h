@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "calibration/registry.h"
-#include "model/moe.h"
+#include "model/moe_batch.h"
 
 namespace winnow {
 

@@ -12,6 +12,7 @@ namespace winnow {
 struct Budget {
   int keep = 0;       // experts per layer; on average, if the strategy allocates over layers
   uint64_t seed = 0;  // for any random choice
+  Runtime runtime;    // for heavy arithmetic
 };
 
 // One MoE layer, as a strategy sees it.
@@ -19,12 +20,14 @@ struct LayerView {
   int layer;
   const Statistics& statistics;
   const Checkpoint& checkpoint;
+  Runtime runtime;  // for heavy arithmetic
 
   int experts() const { return checkpoint.config().experts; }
   // float64, on the CPU.
   Tensor Get(const std::string& statistic, const std::string& field = "sum") const {
     return statistics.Get(layer, statistic, field);
   }
+  // As it is stored, on the CPU.
   Expert ExpertAt(int expert) const { return checkpoint.ExpertAt(layer, expert); }
 };
 

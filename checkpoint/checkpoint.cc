@@ -222,11 +222,21 @@ Expert Checkpoint::ExpertAt(int layer, int expert) const {
 
 const std::string& Checkpoint::Fingerprint() const {
   std::call_once(hashed_, [&] {
-    const std::vector<SafetensorsFile>& files = shards_.files();
-    std::vector<std::string> hashes(files.size());
-    Progress progress("fingerprinting the weights", std::ssize(files));
-    ParallelFor(std::ssize(files), [&](int64_t index) {
-      hashes[index] = Sha256OfFile(files[index].path());
+    // In pieces, so that one large file keeps all the threads busy.
+    constexpr uintmax_t kPieceBytes = 64 << 20;
+    std::vector<std::pair<Path, uintmax_t>> pieces;
+    for (const SafetensorsFile& file : shards_.files()) {
+      for (uintmax_t at = 0, size = file_size(file.path()); at < size; at += kPieceBytes) {
+        pieces.emplace_back(file.path(), at);
+      }
+    }
+    std::vector<std::string> hashes(pieces.size());
+    Progress progress("fingerprinting the weights", std::ssize(pieces));
+    ParallelFor(std::ssize(pieces), [&](int64_t index) {
+      const auto& [path, at] = pieces[index];
+      const MappedFile file(path);
+      const std::string_view bytes(file.bytes().data(), file.bytes().size());
+      hashes[index] = Sha256(bytes.substr(at, kPieceBytes));
       progress.Advance();
     });
     const SortedJson config = ExportedConfig(config_, config_.experts, config_.compact_slots);

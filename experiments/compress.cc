@@ -58,6 +58,7 @@ Plan PlanByMethod(const CompressRequest& request, NamedModel& model, uint64_t se
     statistics = Collect(model, std::move(sources), {method});
   }
   WarnOfUnusedExperts(statistics);
+  budget.runtime = model.runtime();
   Plan plan = MakePlan(method, statistics, budget, *model.checkpoint());
   plan.provenance["model"] = model.name();
   return plan;

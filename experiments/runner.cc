@@ -140,7 +140,7 @@ class Runner {
     const ModelConfig& config = checkpoint_->config();
     for (size_t i = 0; i < experiment_.variants.size(); ++i) {
       const VariantSpec& spec = experiment_.variants[i];
-      const Budget budget{job_.keep[i], experiment_.seed};
+      const Budget budget{job_.keep[i], experiment_.seed, job_.model.runtime()};
       const std::string output = InVariant(spec.name, kPlanFile);
       const auto plan = [&](const Path& path) {
         WritePlan(MakePlan(spec.method, statistics, budget, *checkpoint_), config,

@@ -1,6 +1,7 @@
 #include "calibration/saliency.h"
 #include "merging/assignment.h"
 #include "merging/merge.h"
+#include "ops/linear.h"
 
 namespace winnow {
 namespace {
@@ -49,11 +50,16 @@ class MSmoe : public Merge {
     return groups;
   }
 
-  Tensor Align(const Expert& leader, const Expert& member) const override {
-    const auto neurons = [](const Expert& expert) {  // [width, 3 * hidden]
-      return at::cat({expert.gate, expert.up, expert.down.t()}, 1).to(at::kFloat);
+  // The gains are float32 products on the device; the assignment takes one of the host's cores.
+  Tensor Align(const LayerView& layer, const Expert& leader, const Expert& member) const override {
+    Runtime runtime = layer.runtime;
+    runtime.dtype = at::kFloat;
+    const auto neurons = [&](const Expert& expert) {  // [width, 3 * hidden]
+      return at::cat({Place(expert.gate, runtime), Place(expert.up, runtime),
+                      Place(expert.down, runtime).t().contiguous()},
+                     1);
     };
-    const Tensor gains = neurons(leader).mm(neurons(member).t());
+    const Tensor gains = Linear(neurons(leader).to(at::kFloat), neurons(member), runtime).cpu();
     return Indices(BestAssignment(ToVector<double>(gains), gains.size(0)));
   }
 

@@ -50,7 +50,10 @@ std::vector<int> Merge::Allocate(const Statistics& statistics, const Budget& bud
   return std::vector<int>(statistics.layers.size(), budget.keep);
 }
 
-Tensor Merge::Align(const Expert& /*leader*/, const Expert& /*member*/) const { return {}; }
+Tensor Merge::Align(const LayerView& /*layer*/, const Expert& /*leader*/,
+                    const Expert& /*member*/) const {
+  return {};
+}
 
 Combined Merge::Combine(const LayerView& layer, const Members& members) const {
   const Tensor counts = layer.Get("count").index_select(0, Indices(members.experts));
@@ -68,7 +71,7 @@ Plan Merge::Make(const Statistics& statistics, const Budget& budget,
   Progress progress("merging experts", layers * (config.experts - budget.keep));
   Plan plan;
   for (int64_t i = 0; i < layers; ++i) {
-    const LayerView layer{config.moe_layers[i], statistics, checkpoint};
+    const LayerView layer{config.moe_layers[i], statistics, checkpoint, budget.runtime};
     const Groups groups = Group(layer, kept[i]);
     CheckPartition(groups, layer, kept[i]);
 
@@ -84,7 +87,7 @@ Plan Merge::Make(const Statistics& statistics, const Budget& budget,
       Members& members = all[followers[task].first];
       const size_t member = followers[task].second;
       members.permutations[member] =
-          Align(layer.ExpertAt(members.experts[0]), layer.ExpertAt(members.experts[member]));
+          Align(layer, layer.ExpertAt(members.experts[0]), layer.ExpertAt(members.experts[member]));
       progress.Advance();
     });
 

@@ -37,7 +37,7 @@ class Merge : public Strategy {
   virtual Groups Group(const LayerView& layer, int keep) const = 0;
   // int64 [width]: for each neuron of the leader, the member's neuron that goes with it. Undefined,
   // the default, is the identity. Called from several threads at once.
-  virtual Tensor Align(const Expert& leader, const Expert& member) const;
+  virtual Tensor Align(const LayerView& layer, const Expert& leader, const Expert& member) const;
   // By default the members' token counts, or equal weights if they saw no token.
   virtual Combined Combine(const LayerView& layer, const Members& members) const;
 };

@@ -3,34 +3,27 @@
 namespace winnow {
 
 Batch::Batch(std::span<const Continuation> continuations, std::span<const Tokens> sequences,
-             const ModelConfig& config, const Runtime& runtime)
+             std::span<const int64_t> rows, const ModelConfig& config, const Runtime& runtime)
     : continued(std::ssize(continuations)) {
   Tokens ids;
   std::vector<int64_t> row_of;
   std::vector<int64_t> position_of;
-  int64_t row = 0;
-  int64_t longest = 0;
-  const auto add = [&](Token token, int64_t position) {
-    ids.push_back(token);
-    row_of.push_back(row);
-    position_of.push_back(position);
+  const auto add = [&](const Continuation& next) {
+    ids.push_back(next.token);
+    row_of.push_back(next.row);
+    position_of.push_back(next.position);
   };
-  for (const Continuation& continuation : continuations) {
-    add(continuation.token, continuation.position);
-    longest = std::max(longest, continuation.position + 1);
-    ++row;
-  }
-  for (const Tokens& sequence : sequences) {
-    for (int64_t i = 0; i < std::ssize(sequence); ++i) add(sequence[i], i);
+  for (const Continuation& continuation : continuations) add(continuation);
+  for (size_t index = 0; index < sequences.size(); ++index) {
+    const Tokens& sequence = sequences[index];
+    const int64_t row = rows.empty() ? 0 : rows[index];
+    for (int64_t i = 0; i < std::ssize(sequence); ++i) add({sequence[i], row, i});
     if (!sequence.empty()) lengths.push_back(std::ssize(sequence));
-    ++row;
   }
   tokens = Indices(ids);
-  rows = Indices(row_of, runtime.device);
-  positions = Indices(position_of, runtime.device);
-  visible =
-      at::arange(longest, positions.options()) <= positions.slice(0, 0, continued).unsqueeze(1);
-  rotary = RotaryAt(positions, config.head_dim, config.rope_theta, runtime.dtype);
+  places = {Indices(row_of, runtime.device), Indices(position_of, runtime.device)};
+  const Tensor frequencies = RotaryFrequencies(config.head_dim, config.rope_theta, runtime.device);
+  rotary = RotaryAt(places.positions, frequencies, runtime.dtype);
 }
 
 }  // namespace winnow

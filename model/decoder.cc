@@ -1,25 +1,20 @@
 #include "model/decoder.h"
 
-#include "ops/linear.h"
+#include "model/layer.h"
+#include "ops/kernel_check.h"
+#include "ops/norm.h"
 
 namespace winnow {
-namespace {
-
-Tensor Project(const Tensor& x, const Projection& projection, const Runtime& runtime) {
-  Tensor out = Linear(x, projection.weight, runtime);
-  if (projection.bias.defined()) out.add_(projection.bias);
-  return out;
-}
-
-Tensor Scaled(const Tensor& x, double scale) { return scale == 1 ? x : x.mul_(scale); }
-
-}  // namespace
 
 Decoder::Decoder(Variant variant, const Runtime& runtime)
     : variant_(std::move(variant)),
       runtime_(runtime),
       memory_(PlanMemory(variant_, runtime)),
-      resident_(config().layers) {}
+      loader_(variant_, runtime, memory_),
+      final_norm_(variant_.checkpoint()
+                      .shards()
+                      .Get(config().family->names.final_norm + ".weight")
+                      .to(runtime.options())) {}
 
 const Head& Decoder::head() {
   if (!head_.weight.defined()) head_ = PlaceHead(variant_.checkpoint(), runtime_);
@@ -34,99 +29,78 @@ Tensor Decoder::Run(const Wave& wave, Progress* progress, const MoeObserver& obs
   if (wave.tokens == 0) return at::empty({0, config().hidden}, runtime_.options());
   std::vector<Batch> batches;
   for (const Wave& part : SplitIntoBatches(wave, memory_.batch_tokens)) {
-    batches.emplace_back(std::span<const Continuation>(), part.sequences, config(), runtime_);
+    batches.push_back({{}, part.sequences, {}, config(), runtime_});
   }
-  return Forward({batches, wave.first_token, nullptr, progress, observer});
+  return Forward({batches, nullptr, wave.first_token, progress, observer});
 }
 
-Tensor Decoder::Step(const Batch& batch, KvCache& cache) {
-  return Forward({.batches = {&batch, 1}, .cache = &cache});
+Tensor Decoder::Step(const Batch& batch, const KvCache& cache) {
+  return Forward({{&batch, 1}, &cache});
 }
 
-std::shared_ptr<const LayerWeights> Decoder::Layer(int layer) {
-  if (resident_[layer]) return resident_[layer];
-  auto weights = std::make_shared<const LayerWeights>(PlaceLayer(variant_, layer, runtime_));
-  if (memory_.resident) resident_[layer] = weights;
-  // Pages that were copied from, or that belong to the layer before, are no longer needed.
-  const at::ScalarType stored = variant_.checkpoint().dtype();
-  if (!memory_.resident || runtime_.device.is_cuda() || PlacedType(stored, runtime_) != stored) {
-    variant_.checkpoint().shards().Evict();
-  }
-  return weights;
+Tensor Decoder::Embed(const Batch& batch) const {
+  const Tensor embedded = variant_.checkpoint().Embedding().index_select(0, batch.tokens);
+  return embedded.to(runtime_.device).to(runtime_.dtype).mul_(config().embedding_scale);
 }
 
+Tensor Decoder::StepFrom(const Tensor& stream, const Batch& batch, const KvCache& cache) {
+  return Layers({stream}, {{&batch, 1}, &cache});
+}
+
+bool Decoder::StepsWithoutWaiting(int64_t rows) {
+  // A plain form may wait.
+  if (!memory_.resident || !KernelFallbacks().empty()) return false;
+  return std::none_of(config().moe_layers.begin(), config().moe_layers.end(), [&](int layer) {
+    return ExpertsWaitForHost(rows * config().top_k, loader_.Get(layer)->experts, runtime_);
+  });
+}
+
+// A NaN never leaves the residual stream, so one look at the end is enough. Finding its layer means
+// waiting for the device after each, which only a second pass does.
 Tensor Decoder::Forward(const Pass& pass) {
-  const Checkpoint& checkpoint = variant_.checkpoint();
-  const ModelConfig& model = config();
-  std::vector<Tensor> streams;  // the residual stream of each batch
-  for (const Batch& batch : pass.batches) {
-    const Tensor embedded = checkpoint.Embedding().index_select(0, batch.tokens);
-    streams.push_back(Scaled(embedded.to(runtime_.options()), model.embedding_scale));
+  const auto embedded = [&] {
+    std::vector<Tensor> streams;
+    for (const Batch& batch : pass.batches) streams.push_back(Embed(batch));
+    return streams;
+  };
+  Tensor hidden = Layers(embedded(), pass);
+  if (!AllFinite(hidden)) {
+    Layers(embedded(), {.batches = pass.batches, .cache = pass.cache, .check_layers = true});
+    RequireFinite(hidden, "the final norm");
   }
+  return hidden;
+}
 
-  std::vector<Tensor> layer_sums;
-  for (int layer = 0; layer < model.layers; ++layer) {
-    const std::shared_ptr<const LayerWeights> weights = Layer(layer);
-    layer_sums.push_back(at::zeros({}, runtime_.options().dtype(at::kFloat)));
-    int64_t first_token = pass.first_token;
+Tensor Decoder::Layers(std::vector<Tensor> streams, const Pass& pass) {
+  for (int layer = 0; layer < config().layers; ++layer) {
+    const std::shared_ptr<const LayerWeights> weights = loader_.Get(layer);
+    LayerPass in_layer{layer, pass.first_token,
+                       pass.cache == nullptr ? CachedKv() : pass.cache->Layer(layer),
+                       pass.observer};
     for (size_t i = 0; i < streams.size(); ++i) {
       const Batch& batch = pass.batches[i];
-      const Tensor& stream = streams[i];
-      Tensor x = RmsNorm(stream, weights->input_norm, model.norm_epsilon);
-      stream.add_(Scaled(Attention(x, *weights, batch, layer, pass.cache), model.residual_scale));
-      x = RmsNorm(stream, weights->post_attention_norm, model.norm_epsilon);
-      x = FeedForward(x, *weights, model, runtime_, layer, first_token, pass.observer);
-      stream.add_(Scaled(x, model.residual_scale));
-      layer_sums.back().add_(stream.sum(at::kFloat));
-      first_token += batch.size();
+      RunLayer(streams[i], batch, *weights, in_layer, config(), runtime_);
+      if (pass.check_layers) RequireFinite(streams[i], Concat("layer ", layer));
+      in_layer.first_token += batch.size();
       if (pass.progress != nullptr) pass.progress->Advance(batch.size());
     }
   }
-  RequireFinite(layer_sums);
-
-  const Tensor gain =
-      checkpoint.shards().Get(model.family->names.final_norm + ".weight").to(runtime_.options());
-  for (Tensor& stream : streams) stream = RmsNorm(stream, gain, model.norm_epsilon);
+  for (Tensor& stream : streams) {
+    stream = AddAndNorm(stream, {}, 1, final_norm_, config().norm_epsilon, runtime_);
+  }
   return streams.size() == 1 ? streams[0] : at::cat(streams);
 }
 
-Tensor Decoder::Attention(const Tensor& x, const LayerWeights& weights, const Batch& batch,
-                          int layer, KvCache* cache) const {
-  const ModelConfig& model = config();
-  const auto heads = [&](const Projection& projection) {
-    return Project(x, projection, runtime_).unflatten(1, {-1, model.head_dim});
-  };
-  const auto rotated = [&](const Tensor& vectors, const Tensor& gain) {
-    return Rotate(gain.defined() ? RmsNorm(vectors, gain, model.norm_epsilon) : vectors,
-                  batch.rotary);
-  };
-  const Tensor query = rotated(heads(weights.query), weights.query_norm);
-  const Tensor key = rotated(heads(weights.key), weights.key_norm);
-  const Tensor value = heads(weights.value);
-  if (cache != nullptr) cache->Store(layer, batch, key, value);
-
-  std::vector<Tensor> parts;
-  const int64_t split = batch.continued;
-  if (cache != nullptr && split > 0) {
-    parts.push_back(cache->Attend(layer, batch, query.slice(0, 0, split), model.attention_scale));
-  }
-  if (split < batch.size()) {
-    parts.push_back(PackedAttention(query.slice(0, split), key.slice(0, split),
-                                    value.slice(0, split), batch.lengths, model.attention_scale));
-  }
-  const Tensor mixed = parts.size() == 1 ? parts[0] : at::cat(parts);
-  return Project(mixed.flatten(1), weights.output, runtime_);
+void Decoder::RequireFiniteLogits(const Tensor& values) const {
+  RequireFinite(values, "the output head");
 }
 
-void Decoder::RequireFinite(const std::vector<Tensor>& layer_sums) const {
-  const std::vector<float> sums = ToVector<float>(at::stack(layer_sums));
-  for (size_t layer = 0; layer < sums.size(); ++layer) {
-    if (std::isfinite(sums[layer])) continue;
-    throw InputError(variant_.checkpoint().folder(), ": layer ", layer,
-                     " gives a NaN or an infinity in ", DtypeName(runtime_.dtype), "; ",
-                     runtime_.dtype == at::kHalf ? "try --dtype bfloat16 or float32"
-                                                 : "its weights are probably damaged");
-  }
+void Decoder::RequireFinite(const Tensor& values, const std::string& part) const {
+  if (AllFinite(values)) return;
+  throw InputError(variant_.checkpoint().folder(), ": ", part, " gives a NaN or an infinity in ",
+                   DtypeName(runtime_.dtype), "; ",
+                   runtime_.dtype == at::kHalf ? "try --dtype bfloat16 or float32"
+                                               : "its weights are probably damaged");
 }
 
 }  // namespace winnow

@@ -1,22 +1,23 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <vector>
 
 #include "io/progress.h"
+#include "model/batch.h"
 #include "model/kv_cache.h"
-#include "model/memory_plan.h"
-#include "model/moe.h"
+#include "model/layer_loader.h"
+#include "model/moe_batch.h"
 #include "model/waves.h"
 
 namespace winnow {
 
-// Runs a variant. Layers are placed when they are first needed, and stay if the whole model fits.
-// Ids must be within the vocabulary. A NaN or an infinity is an InputError that names its layer.
+// Runs a variant. Ids must be within the vocabulary. A NaN or an infinity is an InputError that
+// names its layer.
 class Decoder {
  public:
   Decoder(Variant variant, const Runtime& runtime);
+  Decoder(const Decoder&) = delete;  // its loader refers to it
 
   const Variant& variant() const { return variant_; }
   const ModelConfig& config() const { return variant_.checkpoint().config(); }
@@ -30,28 +31,37 @@ class Decoder {
   // `progress`, if given, advances by one for each token in each layer.
   Tensor Run(const Wave& wave, Progress* progress = nullptr, const MoeObserver& observer = {});
   // The same for one step of generation, whose keys and values go into the cache.
-  Tensor Step(const Batch& batch, KvCache& cache);
+  Tensor Step(const Batch& batch, const KvCache& cache);
+
+  // Step() in two parts, for a Graph. The second overwrites `stream`, and looks for no NaN.
+  Tensor Embed(const Batch& batch) const;
+  Tensor StepFrom(const Tensor& stream, const Batch& batch, const KvCache& cache);
+  // Whether StepFrom() can take this many continuations without ever waiting for the device.
+  bool StepsWithoutWaiting(int64_t rows);
+
+  // Throws an InputError unless these logits, or scores made from them, are finite.
+  void RequireFiniteLogits(const Tensor& values) const;
 
  private:
   struct Pass {
     std::span<const Batch> batches;
+    const KvCache* cache = nullptr;
     int64_t first_token = 0;
-    KvCache* cache = nullptr;
     Progress* progress = nullptr;
     MoeObserver observer;
+    bool check_layers = false;
   };
 
   Tensor Forward(const Pass& pass);
-  std::shared_ptr<const LayerWeights> Layer(int layer);
-  Tensor Attention(const Tensor& x, const LayerWeights& weights, const Batch& batch, int layer,
-                   KvCache* cache) const;
-  void RequireFinite(const std::vector<Tensor>& layer_sums) const;
+  Tensor Layers(std::vector<Tensor> streams, const Pass& pass);
+  void RequireFinite(const Tensor& values, const std::string& part) const;
 
   Variant variant_;
   Runtime runtime_;
   MemoryPlan memory_;
+  LayerLoader loader_;
+  Tensor final_norm_;
   Head head_;
-  std::vector<std::shared_ptr<const LayerWeights>> resident_;
 };
 
 }  // namespace winnow

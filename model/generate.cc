@@ -1,7 +1,10 @@
 #include "model/generate.h"
 
+#include <numeric>
+
 #include "io/random.h"
 #include "io/units.h"
+#include "model/stepper.h"
 #include "ops/sample.h"
 
 namespace winnow {
@@ -30,17 +33,26 @@ class Generator {
       TORCH_CHECK(!prompts_[index].empty() && Limit(index) > 0);
       work += std::ssize(prompts_[index]) + Limit(index);
     }
-    const auto [rows, positions] = PlanCache(decoder_, prompts_, options_);
-    KvCache cache(decoder_.config(), decoder_.runtime(), rows, positions);
+    const CacheShape shape = PlanCache(decoder_, prompts_, options_);
+    Stepper stepper(decoder_, shape);
+    free_rows_.resize(shape.rows);
+    std::iota(free_rows_.rbegin(), free_rows_.rend(), 0);
+    // Where a step with new prompts is the slower kind, they wait and come several at a time.
+    const int64_t least_free = stepper.records() ? shape.rows / 16 : 0;
     Progress progress(label, work);
     while (waiting_ < std::ssize(prompts_) || !active_.empty()) {
       std::vector<Continuation> continuations;
-      for (const int64_t index : active_) {
-        continuations.push_back({completions_[index].ids.back(), Length(index) - 1});
+      for (const auto& [prompt, row] : active_) {
+        continuations.push_back({completions_[prompt].ids.back(), row, Length(prompt) - 1});
       }
-      const Batch batch(continuations, Admit(rows), decoder_.config(), decoder_.runtime());
-      Extend(batch, decoder_.Step(batch, cache));
-      progress.Advance(batch.size() + Retire(cache));
+      const int64_t first = waiting_;
+      const std::vector<int64_t> rows =
+          std::ssize(free_rows_) >= least_free ? Admit() : std::vector<int64_t>();
+      const std::span<const Tokens> admitted = prompts_.subspan(first, rows.size());
+      Extend(stepper.Step(continuations, admitted, rows));
+      int64_t done = std::ssize(continuations) + Retire();
+      for (const Tokens& prompt : admitted) done += std::ssize(prompt);
+      progress.Advance(done);
     }
     return std::move(completions_);
   }
@@ -55,69 +67,66 @@ class Generator {
     return std::ssize(prompts_[index]) + std::ssize(completions_[index].ids);
   }
 
-  // Gives free rows to waiting prompts, a batch's worth of tokens at most, and returns those
-  // prompts.
-  std::span<const Tokens> Admit(int64_t rows) {
-    const int64_t first = waiting_;
+  // Starts waiting prompts, a batch's worth of tokens at most, and returns their rows.
+  std::vector<int64_t> Admit() {
+    std::vector<int64_t> rows;
     int64_t tokens = 0;
-    while (waiting_ < std::ssize(prompts_) && std::ssize(active_) < rows) {
+    while (waiting_ < std::ssize(prompts_) && !free_rows_.empty()) {
       tokens += std::ssize(prompts_[waiting_]);
-      if (waiting_ > first && tokens > decoder_.memory().batch_tokens) break;
-      active_.push_back(waiting_++);
+      if (!rows.empty() && tokens > decoder_.memory().batch_tokens) break;
+      rows.push_back(free_rows_.back());
+      free_rows_.pop_back();
+      active_.push_back({waiting_++, rows.back()});
     }
-    return prompts_.subspan(first, waiting_ - first);
+    return rows;
   }
 
-  // Adds a token to every active sequence.
-  void Extend(const Batch& batch, const Tensor& hidden) {
-    std::vector<int64_t> last_tokens;
+  // Adds a token to every active sequence, given the hidden state of each one's last.
+  void Extend(const Tensor& hidden) {
     std::vector<double> draws;
-    int64_t end = 0;
-    for (int64_t row = 0; row < std::ssize(active_); ++row) {
-      end += row < batch.continued ? 1 : batch.lengths[row - batch.continued];
-      last_tokens.push_back(end - 1);
-      draws.push_back(UniformDraw(seed_, active_[row], completions_[active_[row]].ids.size()));
+    for (const auto& [prompt, row] : active_) {
+      draws.push_back(UniformDraw(seed_, prompt, completions_[prompt].ids.size()));
     }
-    const Tensor logits = Logits(hidden.index_select(0, Indices(last_tokens, hidden.device())),
-                                 decoder_.head(), decoder_.runtime());
-    if (!logits.amax().isfinite().item<bool>()) {
-      throw InputError(decoder_.variant().checkpoint().folder(),
-                       ": the output head gives a NaN or an infinity");
-    }
+    const Tensor logits = Logits(hidden, decoder_.head(), decoder_.runtime());
+    decoder_.RequireFiniteLogits(logits);
     const std::vector<int64_t> tokens = SampleTokens(logits, options_.sampling, draws);
     const Tokens& stops = decoder_.config().stop_tokens;
-    for (size_t row = 0; row < active_.size(); ++row) {
-      Completion& completion = completions_[active_[row]];
-      completion.ids.push_back(static_cast<Token>(tokens[row]));
+    for (size_t i = 0; i < active_.size(); ++i) {
+      Completion& completion = completions_[active_[i].prompt];
+      completion.ids.push_back(static_cast<Token>(tokens[i]));
       completion.stopped =
-          !options_.ignore_stop && std::count(stops.begin(), stops.end(), tokens[row]) > 0;
+          !options_.ignore_stop && std::count(stops.begin(), stops.end(), tokens[i]) > 0;
     }
   }
 
-  // Frees the rows of finished sequences, and keeps the active rows first in the cache. Returns the
-  // work that was counted for those sequences and will not be done.
-  int64_t Retire(KvCache& cache) {
+  // Frees the rows of finished sequences. Returns the work that was counted for those sequences and
+  // will not be done.
+  int64_t Retire() {
     int64_t saved = 0;
-    for (int64_t row = std::ssize(active_) - 1; row >= 0; --row) {
-      const int64_t index = active_[row];
-      const int64_t left = Limit(index) - std::ssize(completions_[index].ids);
-      if (left > 0 && !completions_[index].stopped) continue;
+    std::erase_if(active_, [&](const Active& active) {
+      const Completion& completion = completions_[active.prompt];
+      const int64_t left = Limit(active.prompt) - std::ssize(completion.ids);
+      if (left > 0 && !completion.stopped) return false;
       saved += left + 1;
-      const int64_t last = std::ssize(active_) - 1;
-      if (row != last) cache.MoveRow(last, row, Length(active_[last]) - 1);
-      active_[row] = active_[last];
-      active_.pop_back();
-    }
+      free_rows_.push_back(active.row);
+      return true;
+    });
     return saved;
   }
+
+  struct Active {
+    int64_t prompt;
+    int64_t row;  // of the cache
+  };
 
   Decoder& decoder_;
   const std::span<const Tokens> prompts_;
   const GenerationOptions& options_;
   const uint64_t seed_;
   std::vector<Completion> completions_;
-  std::vector<int64_t> active_;  // the prompt in each row of the cache
-  int64_t waiting_ = 0;          // the first prompt that has not started
+  std::vector<Active> active_;
+  std::vector<int64_t> free_rows_;
+  int64_t waiting_ = 0;  // the first prompt that has not started
 };
 
 }  // namespace

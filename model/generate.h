@@ -8,11 +8,6 @@
 
 namespace winnow {
 
-struct CacheShape {
-  int64_t rows;
-  int64_t positions;
-};
-
 // The KV cache that Generate() would use. Throws an InputError if not even one row fits.
 CacheShape PlanCache(const Decoder& decoder, std::span<const Tokens> prompts,
                      const GenerationOptions& options);

@@ -1,22 +1,30 @@
 #pragma once
 
-#include "model/batch.h"
+#include "checkpoint/config.h"
+#include "ops/attention.h"
 
 namespace winnow {
 
-// The keys and values of the sequences being generated, a row for each.
+struct CacheShape {
+  int64_t rows;
+  int64_t positions;
+};
+
+// The keys and values of the sequences being generated, a row for each. Memory that no token has
+// reached is never touched.
 class KvCache {
  public:
-  KvCache(const ModelConfig& config, const Runtime& runtime, int64_t rows, int64_t positions);
+  KvCache(const ModelConfig& config, const Runtime& runtime, CacheShape shape)
+      : entries_(at::empty(
+            {config.layers, 2, shape.rows, config.kv_heads, shape.positions, config.head_dim},
+            runtime.options())) {}
 
-  static int64_t BytesPerToken(const ModelConfig& config, const Runtime& runtime);
+  static int64_t BytesPerToken(const ModelConfig& config, const Runtime& runtime) {
+    return static_cast<int64_t>(at::elementSize(runtime.dtype)) * 2 * config.layers *
+           config.kv_heads * config.head_dim;
+  }
 
-  // key and value are [tokens, kv_heads, head_dim], for all the batch's tokens.
-  void Store(int layer, const Batch& batch, const Tensor& key, const Tensor& value);
-  // Attention for the batch's continuations, whose `query` is [continued, heads, head_dim].
-  Tensor Attend(int layer, const Batch& batch, const Tensor& query, double scale) const;
-  // Copies the first `positions` of a row over another's, in all layers.
-  void MoveRow(int64_t from, int64_t to, int64_t positions);
+  CachedKv Layer(int layer) const { return {entries_[layer][0], entries_[layer][1]}; }
 
  private:
   Tensor entries_;  // [layers, 2, rows, kv_heads, positions, head_dim]: keys, then values

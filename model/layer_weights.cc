@@ -9,34 +9,42 @@ LayerWeights PlaceLayer(const Variant& variant, int layer, const Runtime& runtim
   const ModelConfig& config = variant.checkpoint().config();
   const TensorNames& names = config.family->names;
   const auto matrix = [&](const std::string& part) {
-    return Place(shards.Get(names.InLayer(layer, part + ".weight")), runtime);
+    return shards.Get(names.InLayer(layer, part + ".weight"));
   };
   const auto vector = [&](const std::string& part) {
     const std::string name = names.InLayer(layer, part);
     return shards.Has(name) ? shards.Get(name).to(runtime.options()) : Tensor();
   };
-  const auto projection = [&](const std::string& part) {
-    return Projection{matrix(part), vector(part + ".bias")};
+  const auto projection = [&](const std::vector<std::string>& parts) {
+    std::vector<Tensor> weights;
+    std::vector<Tensor> biases;
+    for (const std::string& part : parts) {
+      weights.push_back(matrix(part));
+      biases.push_back(vector(part + ".bias"));
+    }
+    return Projection{PlaceJoined(weights, runtime),
+                      config.attention_bias ? at::cat(biases) : Tensor()};
   };
   LayerWeights weights{.input_norm = vector(names.input_norm + ".weight"),
-                       .query = projection(names.query),
-                       .key = projection(names.key),
-                       .value = projection(names.value),
-                       .output = projection(names.output),
+                       .qkv = projection({names.query, names.key, names.value}),
+                       .output = projection({names.output}),
                        .query_norm = vector(names.query_norm + ".weight"),
                        .key_norm = vector(names.key_norm + ".weight"),
                        .post_attention_norm = vector(names.post_attention_norm + ".weight")};
   if (!config.IsMoe(layer)) {
-    weights.experts = {
-        {matrix(names.dense_gate), matrix(names.dense_up), matrix(names.dense_down)}};
+    const auto dense = [&](int64_t /*expert*/) {
+      return Expert{matrix(names.dense_gate), matrix(names.dense_up), matrix(names.dense_down)};
+    };
+    weights.experts = PlaceExperts(1, dense, runtime);
     return weights;
   }
-  weights.router = Place(variant.Router(layer), runtime);
-  weights.slot_experts = Indices(variant.StoredExperts(layer, Layout::kStock), runtime.device);
-  for (const int expert : variant.StoredExperts(layer, Layout::kCompact)) {
-    const auto [gate, up, down] = variant.ExpertAt(layer, expert);
-    weights.experts.push_back({Place(gate, runtime), Place(up, runtime), Place(down, runtime)});
-  }
+  const int64_t experts = std::ssize(variant.StoredExperts(layer, Layout::kCompact));
+  weights.router = {PlaceRouter(variant.Router(layer), runtime),
+                    Indices(variant.StoredExperts(layer, Layout::kStock), runtime.device), experts,
+                    config.top_k, config.renormalize};
+  weights.experts = PlaceExperts(
+      experts, [&](int64_t expert) { return variant.ExpertAt(layer, static_cast<int>(expert)); },
+      runtime);
   return weights;
 }
 

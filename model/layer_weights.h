@@ -8,24 +8,21 @@
 namespace winnow {
 
 struct Projection {
-  Tensor weight;  // [out, in]
-  Tensor bias;    // [out], or undefined
+  std::vector<Tensor> weights;  // from PlaceJoined()
+  Tensor bias;                  // [out], or undefined
 };
 
 // One decoder layer of a variant, placed for a runtime.
 struct LayerWeights {
   Tensor input_norm;
-  Projection query;
-  Projection key;
-  Projection value;
+  Projection qkv;
   Projection output;
   Tensor query_norm;  // both are undefined in a family without them
   Tensor key_norm;
   Tensor post_attention_norm;
 
-  Tensor router;                // [slots, hidden]; undefined in a dense layer
-  Tensor slot_experts;          // int64 [slots]: each slot's index in `experts`
-  std::vector<Expert> experts;  // each distinct one once; a dense layer has one
+  Router router;       // its weight is undefined in a dense layer
+  ExpertBank experts;  // each distinct one once; a dense layer has one
 };
 
 LayerWeights PlaceLayer(const Variant& variant, int layer, const Runtime& runtime);

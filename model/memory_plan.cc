@@ -14,14 +14,18 @@ MemoryPlan PlanMemory(const Variant& variant, const Runtime& runtime) {
 
   const int64_t all = variant.Size(Layout::kCompact).parameters * weight;
   const int64_t head = checkpoint.OutputHead().numel() * weight;
-  const int64_t least = head + (all - head) / config.layers;
+  const int64_t layer = (all - head) / config.layers;
+  const int64_t least = head + layer;
   if (least > runtime.memory) {
     throw InputError("the memory, ", FormatBytes(runtime.memory),
                      ", cannot hold one layer and the ", "output head of ", checkpoint.folder(),
                      ", which take ", FormatBytes(least));
   }
-  MemoryPlan plan{.resident = all <= runtime.memory / 5 * 4};
-  const int64_t spare = runtime.memory - (plan.resident ? all : least);
+  const int64_t for_weights = runtime.memory / 5 * 4;
+  MemoryPlan plan{.resident = all <= for_weights};
+  plan.prefetch = runtime.gpu_kernels() && (plan.resident || least + layer <= for_weights);
+  const int64_t spare =
+      runtime.memory - (plan.resident ? all : least + (plan.prefetch ? layer : 0));
 
   // A token's share of a layer's temporaries, most of which are its experts' inputs and outputs.
   const int64_t width = std::max(config.top_k * config.expert_width, config.dense_width);

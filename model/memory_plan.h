@@ -7,7 +7,8 @@ namespace winnow {
 
 // How a runtime's memory is shared out for one variant.
 struct MemoryPlan {
-  bool resident = true;  // all layers stay placed; otherwise one at a time is
+  bool resident = true;   // all layers stay placed; otherwise one at a time is
+  bool prefetch = false;  // the next layer is placed while this one computes
   int64_t batch_tokens = 0;
   int64_t wave_tokens = 0;
   int64_t cache_bytes = 0;  // for the KV cache

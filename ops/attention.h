@@ -1,33 +1,33 @@
-// Attention and what feeds it. Keys and values may have fewer heads than queries.
+// Causal attention. Keys and values may have fewer heads than queries.
 #pragma once
 
 #include <span>
 
-#include "ops/tensor.h"
+#include "ops/rotary.h"
 
 namespace winnow {
 
-// Normalises the last dimension in float32, rounds to x's type, and multiplies by `gain`.
-Tensor RmsNorm(const Tensor& x, const Tensor& gain, double epsilon);
+// Attention within each of the sequences that are packed one after another. Returns
+// [tokens, heads, head_dim].
+Tensor PackedAttention(const Qkv& qkv, std::span<const int64_t> lengths, double scale);
 
-struct Rotary {
-  Tensor cos;  // [tokens, 1, head_dim]
-  Tensor sin;  // the same, with its first half negated
+// One layer's share of a KV cache. Both are contiguous [rows, kv_heads, capacity, head_dim].
+struct CachedKv {
+  Tensor keys;
+  Tensor values;
 };
-// `positions` is [tokens]. The angles are computed in float32 and rounded to `dtype`.
-Rotary RotaryAt(const Tensor& positions, int64_t head_dim, double theta, at::ScalarType dtype);
-// Turns each pair (i, i + head_dim / 2) of x [tokens, heads, head_dim].
-Tensor Rotate(const Tensor& x, const Rotary& rotary);
 
-// Causal attention within each of the sequences that are packed one after another.
-// query [tokens, heads, head_dim]; key, value [tokens, kv_heads, head_dim]; returns query's shape.
-Tensor PackedAttention(const Tensor& query, const Tensor& key, const Tensor& value,
-                       std::span<const int64_t> lengths, double scale);
+// Where tokens stand in a KV cache. Both are contiguous int64 [tokens], on the device.
+struct CachePlaces {
+  Tensor rows;
+  Tensor positions;
+};
 
-// One new token per row attends to that row's cached positions where `visible` is set.
-// query [rows, heads, head_dim]; keys, values [rows, kv_heads, positions, head_dim], all finite;
-// visible [rows, positions]; returns query's shape.
-Tensor CachedAttention(const Tensor& query, const Tensor& keys, const Tensor& values,
-                       const Tensor& visible, double scale);
+void StoreInCache(const Qkv& qkv, const CachedKv& cache, const CachePlaces& places);
+
+// Each token's query attends to its row of the cache, up to and with its own position; what lies
+// beyond may be anything. Returns [tokens, heads, head_dim].
+Tensor CachedAttention(const Qkv& qkv, const CachedKv& cache, const CachePlaces& places,
+                       double scale, const Runtime& runtime);
 
 }  // namespace winnow

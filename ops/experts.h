@@ -1,11 +1,14 @@
 // Gated feed-forward experts, and running each on the tokens that chose it.
 #pragma once
 
-#include <span>
+#include <functional>
+#include <vector>
 
-#include "ops/runtime.h"
+#include "ops/routing.h"
 
 namespace winnow {
+
+class ProblemInputs;
 
 // f(x) = down (silu(gate x) * (up x)). A dense layer's feed-forward block is one too.
 struct Expert {
@@ -14,30 +17,29 @@ struct Expert {
   Tensor down;  // [hidden, width]
 };
 
-// silu(gate x) * (up x) for x [tokens, hidden], giving [tokens, width].
-Tensor Activations(const Tensor& x, const Expert& expert, const Runtime& runtime);
-
-struct Routing {
-  Tensor logits;    // float32 [tokens, slots]
-  Tensor selected;  // int64 [tokens, k]
-  Tensor gates;     // float32 [tokens, k]
+// A layer's placed experts. For the GPU's kernels they are views of two stacks, which are
+// otherwise undefined.
+struct ExpertBank {
+  std::vector<Expert> each;
+  Tensor gate_up;  // contiguous [experts, 2 * width, hidden]: the gate's rows, then up's
+  Tensor down;     // contiguous [experts, hidden, width]
 };
 
-// The top k of a softmax over x * router', scaled to sum to 1 if `renormalize`. `router` is placed.
-Routing Route(const Tensor& x, const Tensor& router, int64_t k, bool renormalize,
-              const Runtime& runtime);
+// Asks for one expert at a time, so that no more need be on the host.
+ExpertBank PlaceExperts(int64_t count, const std::function<Expert(int64_t)>& stored,
+                        const Runtime& runtime);
 
-// The ungated output of each token's choices, in the order of their experts.
-struct ExpertOutputs {
-  Tensor sorted;  // [tokens * k, hidden]
-  Tensor rows;    // [tokens, k]: the row of `sorted` that holds each choice
-};
+// silu(gate x) * (up x) for x [tokens, hidden] and one of the bank's experts: [tokens, width].
+Tensor Activations(const Tensor& x, const ExpertBank& bank, int64_t expert, const Runtime& runtime);
 
-// x [tokens, hidden]; `choices` [tokens, k] indexes `experts`, which are placed.
-ExpertOutputs RunExperts(const Tensor& x, const Tensor& choices, std::span<const Expert> experts,
-                         const Runtime& runtime);
+// The ungated output of every choice, in the routing's rows: [tokens * k, hidden].
+Tensor RunExperts(const Tensor& x, const Routing& routing, const ExpertBank& bank,
+                  const Runtime& runtime);
 
-// The sum of each token's outputs weighted by `gates` [tokens, k], in a fixed order.
-Tensor CombineExperts(const ExpertOutputs& outputs, const Tensor& gates);
+// Whether RunExperts() reads the routing on the host when it has this many rows.
+bool ExpertsWaitForHost(int64_t rows, const ExpertBank& bank, const Runtime& runtime);
+
+// For kernels' problems: placed experts of the inputs' shape.
+ExpertBank RandomExperts(int64_t count, ProblemInputs& inputs);
 
 }  // namespace winnow

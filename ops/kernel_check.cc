@@ -1,22 +1,21 @@
 #include "ops/kernel_check.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "io/concat.h"
 #include "io/progress.h"
-#include "io/random.h"
 
 namespace winnow {
 namespace {
 
+// The kernel whose check this thread is in, and whose tuned form must therefore run.
+thread_local const KernelCheck* under_check = nullptr;
+
 std::vector<KernelCheck*>& Registered() {
   static std::vector<KernelCheck*> checks;
   return checks;
-}
-
-// The 16-bit types get a few units in the last place, since the two forms round at other points.
-double Tolerance(at::ScalarType dtype) {
-  return dtype == at::kBFloat16 ? 0x1p-5 : dtype == at::kHalf ? 0x1p-8 : 2e-5;
 }
 
 std::string Describe(const KernelReport& report) {
@@ -25,44 +24,67 @@ std::string Describe(const KernelReport& report) {
 
 }  // namespace
 
-KernelCheck::KernelCheck(std::string name, Applies applies, Measure measure)
-    : name_(std::move(name)), applies_(std::move(applies)), measure_(std::move(measure)) {
-  Registered().push_back(this);
+KernelCheck::KernelCheck(KernelInfo info) : info_(std::move(info)) {
+  const auto later = [&](const KernelCheck* other) { return other->info_.name > info_.name; };
+  Registered().insert(std::find_if(Registered().begin(), Registered().end(), later), this);
 }
 
 KernelCheck::~KernelCheck() { std::erase(Registered(), this); }
 
+const std::vector<KernelCheck*>& KernelCheck::All() { return Registered(); }
+
+// The 16-bit types get a few units in the last place.
+double KernelCheck::Tolerance(const Runtime& runtime) const {
+  if (info_.float32_results || runtime.dtype == at::kFloat) return 2e-5;
+  return runtime.dtype == at::kBFloat16 ? 0x1p-5 : 0x1p-8;
+}
+
 KernelReport KernelCheck::Run(const Runtime& runtime) const {
-  KernelReport report{name_, runtime.device.str(), DtypeName(runtime.dtype), INFINITY,
-                      Tolerance(runtime.dtype)};
+  KernelReport report{info_.name, runtime.device.str(), DtypeName(runtime.dtype), 0,
+                      Tolerance(runtime)};
+  Runtime tuned = runtime;
+  tuned.tuned = true;
+  const KernelCheck* outer = std::exchange(under_check, this);
   try {
-    report.error = measure_(runtime);
+    for (const KernelShape& shape : info_.checked_shapes(tuned)) {
+      report.error = std::max(report.error, ProblemError(info_.problem, shape, tuned));
+    }
   } catch (const std::exception& error) {
+    report.error = INFINITY;
     report.failure = error.what();
   }
+  under_check = outer;
   return report;
 }
 
 bool KernelCheck::Allows(const Runtime& runtime) {
-  if (!runtime.tuned || !applies_(runtime)) return false;
+  if (!runtime.tuned || !info_.applies(runtime)) return false;
+  if (under_check == this) return true;
   const std::lock_guard lock(mutex_);
-  const auto [entry, first] = reports_.try_emplace({runtime.device.index(), runtime.dtype});
-  KernelReport& report = entry->second;
-  if (first) {
-    report = Run(runtime);
-    if (!report.passed()) {
-      Warn(Concat("the tuned kernel ", Describe(report), " failed its check (",
-                  report.failure.empty() ? Concat("error ", report.error) : report.failure,
-                  "); using its plain form, which is slower"));
-    }
-  }
-  return report.passed();
+  const Key key{runtime.device.index(), runtime.dtype, runtime.gpu_kernels()};
+  if (!reports_.contains(key)) Remember(runtime, Run(runtime));
+  return reports_.at(key).passed();
+}
+
+void KernelCheck::Reject(const Runtime& runtime, const std::string& failure) {
+  if (under_check == this) throw std::runtime_error(failure);
+  const std::lock_guard lock(mutex_);
+  Remember(runtime, {info_.name, runtime.device.str(), DtypeName(runtime.dtype), INFINITY,
+                     Tolerance(runtime), failure});
+}
+
+void KernelCheck::Remember(const Runtime& runtime, const KernelReport& report) {
+  reports_[{runtime.device.index(), runtime.dtype, runtime.gpu_kernels()}] = report;
+  if (report.passed()) return;
+  Warn(Concat("the tuned kernel ", Describe(report), " failed its check (",
+              report.failure.empty() ? Concat("error ", report.error) : report.failure,
+              "); using its plain form, which is slower"));
 }
 
 std::vector<KernelReport> CheckKernels(const Runtime& runtime) {
   std::vector<KernelReport> reports;
   for (const KernelCheck* check : Registered()) {
-    if (check->applies_(runtime)) reports.push_back(check->Run(runtime));
+    if (check->info().applies(runtime)) reports.push_back(check->Run(runtime));
   }
   return reports;
 }
@@ -76,22 +98,6 @@ std::vector<std::string> KernelFallbacks() {
     }
   }
   return fallbacks;
-}
-
-double RelativeError(const Tensor& found, const Tensor& expected) {
-  const Tensor exact = expected.to(at::kCPU, at::kDouble);
-  const Tensor errors = (found.to(at::kCPU, at::kDouble) - exact).abs() / (1 + exact.abs());
-  const auto largest = errors.max().item<double>();
-  return std::isnan(largest) ? INFINITY : largest;
-}
-
-Tensor UniformTensor(at::IntArrayRef shape, uint64_t seed, const Runtime& runtime) {
-  const Tensor values = at::empty(shape, at::kFloat);
-  auto* data = values.data_ptr<float>();
-  for (int64_t i = 0, size = values.numel(); i < size; ++i) {
-    data[i] = static_cast<float>(2 * UniformDraw(seed, 0, i) - 1);
-  }
-  return values.to(runtime.options());
 }
 
 }  // namespace winnow

@@ -1,13 +1,13 @@
+// The list of tuned kernels, and the guard that keeps a wrong one from being used.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
-#include <utility>
+#include <tuple>
 #include <vector>
 
-#include "ops/runtime.h"
+#include "ops/kernel_problem.h"
 
 namespace winnow {
 
@@ -15,47 +15,64 @@ struct KernelReport {
   std::string kernel;
   std::string device;
   std::string dtype;
-  double error = 0;  // against the plain form, in the sense of RelativeError()
+  double error = 0;  // in the sense of ProblemError()
   double tolerance = 0;
   std::string failure;  // the message, if the kernel threw
 
   bool passed() const { return failure.empty() && error <= tolerance; }
 };
 
-// Guards a tuned kernel: it is used on a device and type only after it has matched its plain form
-// there on a small, awkward problem. A static object of this class registers itself.
+// Where a model spends time in a kernel, and so at which numbers of tokens it is benchmarked.
+enum class Used { kInPasses, kInSteps, kInBoth };
+
+struct KernelInfo {
+  std::string name;
+  std::function<bool(const Runtime&)> applies;  // whether there is a tuned form
+  ProblemMaker problem;                         // calls the operation, and so Allows()
+  // Small shapes that between them reach every branch and tail of the runtime's tuned form.
+  std::function<std::vector<KernelShape>(const Runtime&)> checked_shapes;
+  Used used = Used::kInBoth;
+  bool float32_results = false;  // as exact as float32, whatever the arithmetic's type
+};
+
+// Guards an operation's tuned form: it is used on a device and type only after it has matched the
+// plain form there. A static object of this class registers itself.
 class KernelCheck {
  public:
-  using Applies = std::function<bool(const Runtime&)>;
-  using Measure = std::function<double(const Runtime&)>;  // the tuned form's RelativeError()
-
-  KernelCheck(std::string name, Applies applies, Measure measure);
+  explicit KernelCheck(KernelInfo info);
   ~KernelCheck();
+
+  static const std::vector<KernelCheck*>& All();
+
+  const KernelInfo& info() const { return info_; }
+  double Tolerance(const Runtime& runtime) const;
 
   // Whether to run the tuned form. A mismatch is warned of once, and listed in KernelFallbacks().
   bool Allows(const Runtime& runtime);
+  // Checks it now, and remembers nothing.
+  KernelReport Run(const Runtime& runtime) const;
+  // Bars the tuned form on this runtime, for a fault that showed after its check.
+  void Reject(const Runtime& runtime, const std::string& failure);
 
  private:
-  friend std::vector<KernelReport> CheckKernels(const Runtime& runtime);
   friend std::vector<std::string> KernelFallbacks();
+  using Key = std::tuple<at::DeviceIndex, at::ScalarType, bool>;  // the CPU is -1; gpu_kernels()
 
-  KernelReport Run(const Runtime& runtime) const;
+  void Remember(const Runtime& runtime, const KernelReport& report);
 
-  const std::string name_;
-  const Applies applies_;
-  const Measure measure_;
+  const KernelInfo info_;
   std::mutex mutex_;
-  std::map<std::pair<at::DeviceIndex, at::ScalarType>, KernelReport> reports_;  // the CPU is -1
+  std::map<Key, KernelReport> reports_;
 };
 
-// Checks every kernel that applies to the runtime's device and type.
+// Checks every kernel that applies to the runtime's device and type, in the order of their names.
 std::vector<KernelReport> CheckKernels(const Runtime& runtime);
 // The kernels that this process has had to replace by their plain form.
 std::vector<std::string> KernelFallbacks();
 
-// The largest |found - expected| / (1 + |expected|); infinite if either holds a NaN.
-double RelativeError(const Tensor& found, const Tensor& expected);
-// Values uniform in [-1, 1) that depend on the seed alone, on the runtime's device and in its type.
-Tensor UniformTensor(at::IntArrayRef shape, uint64_t seed, const Runtime& runtime);
+// For KernelInfo::applies: the GPU's kernels take every type, and most of the CPU's float32 only.
+inline bool OnGpuOrInFloat32(const Runtime& runtime) {
+  return runtime.gpu_kernels() || runtime.dtype == at::kFloat;
+}
 
 }  // namespace winnow

@@ -14,6 +14,12 @@ void ParallelFor(int64_t count, const std::function<void(int64_t)>& task) {
   });
 }
 
+void ParallelRanges(int64_t count, int64_t step,
+                    const std::function<void(int64_t, int64_t)>& task) {
+  ParallelFor((count + step - 1) / step,
+              [&](int64_t index) { task(index * step, std::min(count, (index + 1) * step)); });
+}
+
 int ThreadCount() { return at::get_num_threads(); }
 
 void SetThreadCount(int threads) { at::set_num_threads(threads); }

@@ -9,6 +9,11 @@ namespace winnow {
 // Inside a task, tensor operations and further ParallelFors use one thread. Rethrows an exception.
 void ParallelFor(int64_t count, const std::function<void(int64_t)>& task);
 
+// The same for the ranges [begin, end) of at most `step` that make up [0, count).
+void ParallelRanges(int64_t count, int64_t step, const std::function<void(int64_t, int64_t)>& task);
+// A step for rows of this many numbers, large enough to be worth another thread's while.
+inline int64_t RowsPerTask(int64_t numbers) { return 1 + (int64_t{1} << 14) / (numbers + 1); }
+
 int ThreadCount();
 void SetThreadCount(int threads);
 

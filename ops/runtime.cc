@@ -131,6 +131,12 @@ bool CpuHasBfloat16() {
 #endif
 }
 
+bool AllFinite(const Tensor& values) {
+  if (values.numel() == 0) return true;
+  const auto [least, most] = values.aminmax();
+  return std::isfinite((most.to(at::kDouble) - least).item<double>());
+}
+
 std::string DtypeName(at::ScalarType dtype) {
   switch (dtype) {
     case at::kFloat:

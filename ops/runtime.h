@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "cuda/host_launcher.h"
 #include "ops/runtime_options.h"
 #include "ops/tensor.h"
 
@@ -15,6 +16,10 @@ struct Runtime {
   bool tuned = true;                  // false: only the plain LibTorch form of each operation
   int64_t memory = int64_t{4} << 30;  // bytes on the device to plan with
 
+  // For tests: runs the GPU's kernels on the CPU's tensors.
+  cuda::HostLauncher host_launcher = nullptr;
+
+  bool gpu_kernels() const { return device.is_cuda() || host_launcher != nullptr; }
   at::TensorOptions options() const { return at::TensorOptions(dtype).device(device); }
 };
 
@@ -25,6 +30,14 @@ Runtime MakeRuntime(const RuntimeOptions& options, at::ScalarType stored);
 // The GPUs that this build can use: none without CUDA, or without a driver.
 int CudaDeviceCount();
 bool CpuHasBfloat16();
+
+// The type in which sums of this type are taken: float32, or float64 for itself.
+inline at::ScalarType Wide(at::ScalarType dtype) {
+  return dtype == at::kDouble ? dtype : at::kFloat;
+}
+
+// Waits for the device.
+bool AllFinite(const Tensor& values);
 
 // "float32", "bfloat16" or "float16".
 std::string DtypeName(at::ScalarType dtype);

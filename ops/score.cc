@@ -24,27 +24,29 @@ TokenScores ScoreTokensTuned(const Tensor& hidden, const Head& head, const Tenso
   return ScoreTokensCpu(hidden, head, targets);
 }
 
-// The problem spills over one tile in both directions, by an odd amount.
-double TunedError(const Runtime& runtime) {
-  const int64_t tokens = runtime.device.is_cuda() ? cuda::TileShape().rows + 3 : 131;
-  const int64_t vocabulary = cuda::TileShape().columns + 11;
-  const Tensor hidden = UniformTensor({tokens, 24}, 1, runtime);
-  const Head head{UniformTensor({vocabulary, 24}, 2, runtime), 0.75};
+Problem ScoreProblem(ProblemInputs& inputs) {
+  const KernelShape& shape = inputs.shape();
+  const Runtime& runtime = inputs.runtime();
+  const Tensor hidden = inputs.Values({shape.tokens, shape.hidden});
+  const Head head{Place(inputs.Weight(shape.vocabulary, shape.hidden), runtime), 0.75};
   const Tensor targets =
-      (at::arange(tokens, runtime.options().dtype(at::kLong)) * 977 - 1).remainder(vocabulary);
-  const TokenScores tuned = ScoreTokensTuned(hidden, head, targets);
-  const TokenScores plain = ScoreTokensPlain(hidden, head, targets);
-  // Rounding can break a near tie either way, so the argmax is judged by its log-probability.
-  const auto best = [&](const TokenScores& scores) {
-    return ScoreTokensPlain(hidden, head, scores.argmax.clamp(0, vocabulary - 1)).log_prob;
+      (at::arange(shape.tokens, runtime.options().dtype(at::kLong)) * 977 - 1) % shape.vocabulary;
+  const auto run = [=]() -> Problem::Results {
+    const TokenScores scores = ScoreTokens(hidden, head, targets, runtime);
+    return {scores.log_prob, scores.entropy, scores.variance};
   };
-  return std::max(
-      {RelativeError(tuned.log_prob, plain.log_prob), RelativeError(tuned.entropy, plain.entropy),
-       RelativeError(tuned.variance, plain.variance), RelativeError(best(tuned), best(plain))});
+  return {run, 2.0 * static_cast<double>(shape.tokens * shape.hidden * shape.vocabulary)};
 }
 
-KernelCheck tuned_scoring(
-    "score", [](const Runtime&) { return true; }, TunedError);
+// The problem spills over one tile in both directions, by an odd amount.
+std::vector<KernelShape> CheckedShapes(const Runtime& runtime) {
+  return {{.tokens = runtime.device.is_cuda() ? cuda::TileShape().rows + 3 : 67,
+           .hidden = 24,
+           .vocabulary = cuda::TileShape().columns + 11}};
+}
+
+KernelCheck tuned_scoring({"score", [](const Runtime&) { return true; }, ScoreProblem,
+                           CheckedShapes, Used::kInPasses});
 
 }  // namespace
 

@@ -1,7 +1,8 @@
 #include <algorithm>
 
-#include "ops/linear.h"
+#include "ops/cpu/kernels.h"
 #include "ops/parallel.h"
+#include "ops/product_tasks.h"
 #include "ops/score.h"
 
 namespace winnow {
@@ -34,10 +35,12 @@ TokenScores ScoreTokensCpu(const Tensor& hidden, const Head& head, const Tensor&
     const int64_t rows = std::min(kTileRows, tokens - first_row);
     const int64_t end = std::min((slice + 1) * kSliceColumns, vocabulary);
     std::vector<float> tile(rows * kTileColumns);
+    thread_local cpu::Multiplier multiplier;
+    multiplier.Load(input.const_data_ptr<float>() + first_row * width, nullptr, rows, width);
     for (int64_t column = slice * kSliceColumns; column < end; column += kTileColumns) {
       const int64_t columns = std::min(kTileColumns, end - column);
-      cpu::Multiply(CpuProduct(input.const_data_ptr<float>() + first_row * width, rows, head.weight,
-                               column, columns, tile.data(), kTileColumns));
+      multiplier.Multiply(CpuWeights(head.weight, width, column, columns), tile.data(),
+                          kTileColumns);
       for (int64_t row = first_row; row < first_row + rows; ++row) {
         const float* logits = &tile[(row - first_row) * kTileColumns];
         SoftmaxState& state = states[row * slices + slice];

@@ -17,16 +17,17 @@ class DenseOutput : public Statistic {
     const Tensor input = Thinned(batch, accumulators.source_tokens());
     if (input.size(0) == 0) return;
     std::vector<Tensor> sums;
-    for (const Expert& expert : batch.weights.experts) {
+    const ExpertBank& bank = batch.weights.experts;
+    for (int64_t expert = 0; expert < std::ssize(bank.each); ++expert) {
       const Tensor activations =
-          Activations(input, expert, batch.runtime).sum(0, false, at::kFloat);
-      sums.push_back(expert.down.to(at::kFloat).mv(activations));
+          Activations(input, bank, expert, batch.runtime).sum(0, false, at::kFloat);
+      sums.push_back(bank.each[expert].down.to(at::kFloat).mv(activations));
     }
     // Scaled up to the whole source, so that sources combine as they do without a cap.
     const auto total = static_cast<double>(accumulators.source_tokens());
     const double scale =
         max_tokens_ == 0 ? 1 : std::max(1.0, total / static_cast<double>(max_tokens_));
-    const Tensor by_slot = at::stack(sums).index_select(0, batch.weights.slot_experts);
+    const Tensor by_slot = at::stack(sums).index_select(0, batch.weights.router.slot_experts);
     accumulators.Add("sum", by_slot.to(at::kDouble) * scale);
   }
 

@@ -7,19 +7,19 @@ namespace {
 
 class Count : public Statistic {
   void Observe(const MoeBatch& batch, Accumulators& accumulators) const override {
-    accumulators.Add("sum", batch.BySlot(batch.gates.new_ones(batch.gates.sizes())).sum(0));
+    accumulators.Add("sum", batch.routed.count);
   }
 };
 
 class Norm : public Statistic {
   void Observe(const MoeBatch& batch, Accumulators& accumulators) const override {
-    accumulators.Add("sum", batch.BySlot(batch.OutputNorms()).sum(0));
+    accumulators.Add("sum", batch.routed.norm);
   }
 };
 
 class GatedNorm : public Statistic {
   void Observe(const MoeBatch& batch, Accumulators& accumulators) const override {
-    accumulators.Add("sum", batch.BySlot(batch.gates * batch.OutputNorms()).sum(0));
+    accumulators.Add("sum", batch.routed.gated_norm);
   }
 };
 

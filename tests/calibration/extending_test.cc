@@ -17,7 +17,7 @@ class LargestGate : public Statistic {
     return {{"max", {config.experts}, Reduction::kMax}};
   }
   void Observe(const MoeBatch& batch, Accumulators& accumulators) const override {
-    accumulators.Add("max", batch.BySlot(batch.gates).amax(0));
+    accumulators.Add("max", batch.BySlot(batch.routing.gates).amax(0));
   }
 };
 
@@ -29,7 +29,8 @@ class Thirds : public Merge {
     for (int pair = 0; pair < keep; ++pair) groups.push_back({2 * pair, 2 * pair + 1});
     return groups;
   }
-  Tensor Align(const Expert& leader, const Expert& /*member*/) const override {
+  Tensor Align(const LayerView& /*layer*/, const Expert& leader,
+               const Expert& /*member*/) const override {
     return at::arange(leader.gate.size(0)).flip(0);
   }
   Combined Combine(const LayerView& layer, const Members& members) const override {

@@ -1,0 +1,20 @@
+// One decoder layer: attention, then a dense or an MoE feed-forward block.
+#pragma once
+
+#include "model/batch.h"
+#include "model/moe_batch.h"
+
+namespace winnow {
+
+struct LayerPass {
+  int layer = 0;
+  int64_t first_token = 0;  // of the batch, counted over all the sequences of the pass
+  CachedKv cache;           // undefined when keys and values are not kept
+  MoeObserver observer;     // may be empty; a dense layer never calls it
+};
+
+// Adds the layer's work to the batch's residual `stream` [tokens, hidden], in place.
+void RunLayer(const Tensor& stream, const Batch& batch, const LayerWeights& weights,
+              const LayerPass& pass, const ModelConfig& config, const Runtime& runtime);
+
+}  // namespace winnow

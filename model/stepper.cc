@@ -1,0 +1,83 @@
+#include "model/stepper.h"
+
+#include <bit>
+#include <numeric>
+
+#include "ops/graph.h"
+
+namespace winnow {
+namespace {
+
+int64_t PaddedSize(size_t rows) {
+  constexpr size_t kStep = 32;
+  return static_cast<int64_t>(rows <= kStep ? std::bit_ceil(rows)
+                                            : (rows + kStep - 1) / kStep * kStep);
+}
+
+}  // namespace
+
+// A step whose inputs stay in place, and are overwritten with those of each later one.
+class Stepper::RecordedStep {
+ public:
+  RecordedStep(Decoder& decoder, const Batch& batch, const KvCache& cache)
+      : batch_(batch),
+        embedded_(decoder.Embed(batch)),
+        graph_([&] { return decoder.StepFrom(embedded_.clone(), batch_, cache); },
+               decoder.runtime()) {}
+
+  Tensor Run(const Batch& batch, const Tensor& embedded) {
+    embedded_.copy_(embedded);
+    batch_.places.rows.copy_(batch.places.rows);
+    batch_.places.positions.copy_(batch.places.positions);
+    batch_.rotary.cos.copy_(batch.rotary.cos);
+    batch_.rotary.sin.copy_(batch.rotary.sin);
+    return graph_.Run();
+  }
+
+ private:
+  Batch batch_;
+  Tensor embedded_;
+  Graph graph_;
+};
+
+Stepper::Stepper(Decoder& decoder, CacheShape shape)
+    : decoder_(decoder), cache_(decoder.config(), decoder.runtime(), shape) {}
+
+Stepper::~Stepper() = default;
+
+bool Stepper::records() const {
+  return decoder_.memory().resident && Graph::Records(decoder_.runtime());
+}
+
+Tensor Stepper::Step(std::span<const Continuation> continuations, std::span<const Tokens> sequences,
+                     std::span<const int64_t> rows) {
+  // The first step that continues is never recorded: it gives every kernel its check.
+  const bool checked = std::exchange(has_continued_, has_continued_ || !continuations.empty());
+  if (sequences.empty() && checked && records()) {
+    // The ordinary step says where a NaN comes from.
+    Tensor hidden = Replay(continuations);
+    if (hidden.defined() && AllFinite(hidden)) return hidden;
+  }
+  const Batch batch(continuations, sequences, rows, decoder_.config(), decoder_.runtime());
+  Tensor hidden = decoder_.Step(batch, cache_);
+  if (sequences.empty()) return hidden;
+  std::vector<int64_t> last(continuations.size());
+  std::iota(last.begin(), last.end(), 0);
+  int64_t end = batch.continued;
+  for (const int64_t length : batch.lengths) last.push_back((end += length) - 1);
+  return hidden.index_select(0, Indices(last, hidden.device()));
+}
+
+Tensor Stepper::Replay(std::span<const Continuation> continuations) {
+  const int64_t size = PaddedSize(continuations.size());
+  const auto [entry, first] = recorded_.try_emplace(size);
+  if (first ? !decoder_.StepsWithoutWaiting(size) : entry->second == nullptr) return {};
+  // A repeated token stores again what it has stored, and needs no further expert.
+  std::vector<Continuation> padded(continuations.begin(), continuations.end());
+  padded.resize(size, continuations.back());
+  const Batch batch(padded, {}, {}, decoder_.config(), decoder_.runtime());
+  if (first) entry->second = std::make_unique<RecordedStep>(decoder_, batch, cache_);
+  return entry->second->Run(batch, decoder_.Embed(batch)).narrow(0, 0, std::ssize(continuations));
+}
+
+}  // namespace winnow

@@ -1,0 +1,33 @@
+// Single-threaded kernels on one row of `size` numbers. A value never depends on its address.
+#pragma once
+
+#include <cstdint>
+
+namespace winnow::cpu {
+
+// sum += scale * x. Returns the sum of x's squares.
+float AddScaled(float* sum, const float* x, float scale, int64_t size);
+
+// out = x / sqrt(mean of x^2 + epsilon) * gain. `out` may be `x`.
+void Normalize(const float* x, const float* gain, float epsilon, int64_t size, float* out);
+
+// Turns each pair (i, i + size / 2) of x by its angle.
+void Rotate(float* x, const float* cos, const float* sin, int64_t size);
+
+// gate = silu(gate) * up. An element's value does not depend on its place.
+void Gate(float* gate, const float* up, int64_t size);
+
+// One query's attention to `positions` consecutive keys and values.
+struct Attention {
+  const float* query;   // [size]
+  const float* keys;    // [positions, size]
+  const float* values;  // [positions, size]
+  int64_t positions;
+  int64_t size;
+  float scale;
+  float* scratch;  // [positions]
+  float* out;      // [size]
+};
+void Attend(const Attention& attention);
+
+}  // namespace winnow::cpu

@@ -1,0 +1,79 @@
+// Work for a kernel, at any shape. One definition serves its first-use check and its benchmark.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "ops/runtime.h"
+
+namespace winnow {
+
+// A kernel reads the sizes that concern it. The defaults are small and awkward.
+struct KernelShape {
+  int64_t tokens = 13;
+  int64_t positions = 21;  // of a sequence
+  int64_t hidden = 43;
+  int64_t vocabulary = 101;
+  int64_t heads = 6;
+  int64_t kv_heads = 2;
+  int64_t head_dim = 6;
+  int64_t experts = 7;
+  int64_t top_k = 3;
+  int64_t width = 19;  // of an expert
+  at::ScalarType stored = at::kBFloat16;
+  bool extras = true;  // what only some families have, such as a norm of queries and keys
+};
+
+struct Problem {
+  using Results = std::vector<Tensor>;
+
+  // Calls the operation. It may change its inputs, so only the first call's results count.
+  std::function<Results()> run;
+  double flops = 0;
+  double bytes = 0;  // the least traffic to and from memory
+  // Optional: turns the results into what is compared. It is not timed.
+  std::function<Results(const Results&)> judged;
+};
+
+// Makes a problem's inputs. Their values depend on the type under test and on the order of the
+// calls, but not on the runtime that computes, so that a float64 run gets the very same ones.
+class ProblemInputs {
+ public:
+  ProblemInputs(const KernelShape& shape, at::ScalarType tested, const Runtime& runtime)
+      : shape_(shape), tested_(tested), runtime_(runtime) {}
+
+  const KernelShape& shape() const { return shape_; }
+  const Runtime& runtime() const { return runtime_; }
+  at::ScalarType tested() const { return tested_; }
+  // The size of this many of Values() or of a Weight(), to the form under test.
+  double Bytes(int64_t numbers) const;
+  double WeightBytes(int64_t numbers) const;
+
+  // Uniform within +-`scale`, on the runtime's device and in its type.
+  Tensor Values(at::IntArrayRef sizes, double scale = 1);
+  // [out, in] on the device, in a stored type and not yet placed. It keeps Values() near their
+  // size.
+  Tensor Weight(int64_t out, int64_t in);
+
+ private:
+  at::ScalarType stored() const { return tested_ == at::kFloat ? shape_.stored : tested_; }
+
+  KernelShape shape_;
+  at::ScalarType tested_;
+  Runtime runtime_;
+  uint64_t seed_ = 0;
+};
+
+using ProblemMaker = std::function<Problem(ProblemInputs&)>;
+
+// The largest RelativeError() of the problem's results on `runtime` against the plain forms'
+// in float64.
+double ProblemError(const ProblemMaker& make, const KernelShape& shape, const Runtime& runtime);
+
+// The largest |found - expected| / (1 + |expected|). It is infinite if either holds a NaN, if the
+// shapes differ, or if integers differ at all.
+double RelativeError(const Tensor& found, const Tensor& expected);
+// Values uniform in [-1, 1) that depend on the seed alone, on the runtime's device and in its type.
+Tensor UniformTensor(at::IntArrayRef shape, uint64_t seed, const Runtime& runtime);
+
+}  // namespace winnow

@@ -1,0 +1,99 @@
+#include "ops/rotary.h"
+
+#include <ATen/ops/pow.h>
+
+#include "ops/cpu/rows.h"
+#include "ops/gpu/forms.h"
+#include "ops/host_elements.h"
+#include "ops/kernel_check.h"
+#include "ops/norm.h"
+#include "ops/parallel.h"
+
+namespace winnow {
+namespace {
+
+void NormAndRotatePlain(const Tensor& heads, const Tensor& gain, double epsilon,
+                        const Rotary& rotary) {
+  const std::vector<Tensor> halves =
+      (gain.defined() ? RmsNormPlain(heads, gain, epsilon) : heads).chunk(2, -1);
+  const Tensor cos = rotary.cos.unsqueeze(1);
+  const Tensor sin = rotary.sin.unsqueeze(1);
+  heads.copy_(at::cat({halves[0] * cos - halves[1] * sin, halves[1] * cos + halves[0] * sin}, -1));
+}
+
+void NormAndRotateCpu(const Qkv& qkv, const QkNorm& norm, const Rotary& rotary) {
+  const int64_t tokens = qkv.joined.size(0);
+  const int64_t all_heads = qkv.heads + 2 * qkv.kv_heads;
+  const int64_t size = qkv.joined.size(2);
+  float* joined = HostElements(qkv.joined, {tokens, all_heads, size});
+  const float* query_gain = HostElements(norm.query, {size});
+  const float* key_gain = HostElements(norm.key, {size});
+  const float* cos = HostElements(rotary.cos, {tokens, size / 2});
+  const float* sin = HostElements(rotary.sin, {tokens, size / 2});
+  ParallelRanges(tokens, RowsPerTask(all_heads * size), [&](int64_t begin, int64_t end) {
+    for (int64_t token = begin; token < end; ++token) {
+      for (int64_t head = 0; head < qkv.heads + qkv.kv_heads; ++head) {
+        float* x = joined + (token * all_heads + head) * size;
+        const float* gain = head < qkv.heads ? query_gain : key_gain;
+        if (gain != nullptr) cpu::Normalize(x, gain, static_cast<float>(norm.epsilon), size, x);
+        cpu::Rotate(x, cos + token * (size / 2), sin + token * (size / 2), size);
+      }
+    }
+  });
+}
+
+Problem RotaryProblem(ProblemInputs& inputs) {
+  const KernelShape& shape = inputs.shape();
+  const Runtime& runtime = inputs.runtime();
+  const Qkv qkv{inputs.Values({shape.tokens, shape.heads + 2 * shape.kv_heads, shape.head_dim}),
+                shape.heads, shape.kv_heads};
+  QkNorm norm{.epsilon = 1e-2};
+  if (shape.extras) {
+    // Near 1, so that the values stay finite however often they are turned.
+    norm.query = (inputs.Values({shape.head_dim}, 0.25) + 1).to(inputs.tested()).to(runtime.dtype);
+    norm.key = norm.query.flip(0);
+  }
+  const Tensor positions = at::arange(shape.tokens, runtime.options().dtype(at::kLong));
+  const auto [cos, sin] =
+      RotaryAt(positions % shape.positions, RotaryFrequencies(shape.head_dim, 1e4, runtime.device),
+               inputs.tested());
+  const Rotary rotary{cos.to(runtime.dtype), sin.to(runtime.dtype)};
+  const auto run = [=]() -> Problem::Results {
+    NormAndRotate(qkv, norm, rotary, runtime);
+    return {qkv.joined};
+  };
+  return {.run = run, .bytes = inputs.Bytes(2 * (qkv.query().numel() + qkv.key().numel()))};
+}
+
+KernelCheck norm_and_rotate({"rotary", OnGpuOrInFloat32, RotaryProblem, [](const Runtime&) {
+                               return std::vector<KernelShape>{{},
+                                                               {.extras = false},
+                                                               {.tokens = 3, .head_dim = 128},
+                                                               {.tokens = 3, .head_dim = 80}};
+                             }});
+
+}  // namespace
+
+// On the CPU for every device, as in transformers: a last-bit difference grows with the position.
+Tensor RotaryFrequencies(int64_t head_dim, double theta, at::Device device) {
+  return at::pow(theta, at::arange(0, head_dim, 2, at::kFloat) / head_dim).reciprocal().to(device);
+}
+
+Rotary RotaryAt(const Tensor& positions, const Tensor& frequencies, at::ScalarType dtype) {
+  const Tensor angles = positions.to(at::kFloat).unsqueeze(1) * frequencies;
+  return {angles.cos().to(dtype), angles.sin().to(dtype)};
+}
+
+void NormAndRotate(const Qkv& qkv, const QkNorm& norm, const Rotary& rotary,
+                   const Runtime& runtime) {
+  if (!norm_and_rotate.Allows(runtime)) {
+    NormAndRotatePlain(qkv.query(), norm.query, norm.epsilon, rotary);
+    NormAndRotatePlain(qkv.key(), norm.key, norm.epsilon, rotary);
+  } else if (runtime.gpu_kernels()) {
+    gpu::NormAndRotate(qkv, norm, rotary, runtime);
+  } else {
+    NormAndRotateCpu(qkv, norm, rotary);
+  }
+}
+
+}  // namespace winnow

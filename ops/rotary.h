@@ -1,0 +1,45 @@
+// Rotary positions, with the norm of queries and keys that comes before them.
+#pragma once
+
+#include "ops/runtime.h"
+
+namespace winnow {
+
+// Both are contiguous [tokens, head_dim / 2].
+struct Rotary {
+  Tensor cos;
+  Tensor sin;
+};
+
+// float32 [head_dim / 2] on `device`: the angle per position of each pair.
+Tensor RotaryFrequencies(int64_t head_dim, double theta, at::Device device);
+// `positions` is [tokens]. The angles are computed in float32 and rounded to `dtype`.
+Rotary RotaryAt(const Tensor& positions, const Tensor& frequencies, at::ScalarType dtype);
+
+// A batch's queries, keys and values, side by side as one product gives them.
+struct Qkv {
+  Tensor joined;  // contiguous [tokens, heads + 2 * kv_heads, head_dim]
+  int64_t heads;
+  int64_t kv_heads;
+
+  Tensor query() const { return joined.narrow(1, 0, heads); }
+  Tensor key() const { return joined.narrow(1, heads, kv_heads); }
+  Tensor value() const { return joined.narrow(1, heads + kv_heads, kv_heads); }
+  Qkv Tokens(int64_t begin, int64_t end) const {
+    return {joined.slice(0, begin, end), heads, kv_heads};
+  }
+};
+
+// The gains are [head_dim], and both are undefined in a family without this norm.
+struct QkNorm {
+  Tensor query;
+  Tensor key;
+  double epsilon = 0;
+};
+
+// In place: takes the RMS norm of each query and key head, then turns its pairs
+// (i, i + head_dim / 2).
+void NormAndRotate(const Qkv& qkv, const QkNorm& norm, const Rotary& rotary,
+                   const Runtime& runtime);
+
+}  // namespace winnow

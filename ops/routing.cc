@@ -1,0 +1,147 @@
+#include "ops/routing.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "ops/gpu/forms.h"
+#include "ops/host_elements.h"
+#include "ops/kernel_check.h"
+#include "ops/linear.h"
+#include "ops/parallel.h"
+
+namespace winnow {
+namespace {
+
+// In a router a rounding error can change which expert runs, and a float32 sum's own error is as
+// large as that of its inputs. The product is small enough to afford float64.
+at::ScalarType LogitType(at::ScalarType dtype) { return dtype == at::kFloat ? at::kDouble : dtype; }
+
+Routing RoutePlain(const Tensor& logits, const Router& router) {
+  const Tensor selected =
+      logits.argsort(/*stable=*/true, 1, /*descending=*/true).narrow(1, 0, router.k).contiguous();
+  Tensor gates = logits.to(at::kFloat).softmax(1).gather(1, selected);
+  if (router.renormalize) gates = gates / gates.sum(1, /*keepdim=*/true);
+
+  const Tensor choices = router.slot_experts.take(selected).flatten();
+  const Tensor order = choices.argsort(/*stable=*/true, 0, /*descending=*/false);
+  const Tensor rows =
+      order.new_empty(order.sizes()).scatter_(0, order, at::arange(order.numel(), order.options()));
+  const Tensor counts = choices.new_zeros({router.experts})
+                            .scatter_add_(0, choices, choices.new_ones(choices.sizes()));
+  return {selected, gates, rows.view(selected.sizes()), order.floor_divide(router.k),
+          counts.cumsum(0, at::kInt)};
+}
+
+// One token's choices. `order` is scratch, with a place for each slot.
+void Choose(const double* logits, const Router& router, std::vector<int64_t>& order,
+            int64_t* selected, float* gates) {
+  const auto key = [&](int64_t slot) { return std::isnan(logits[slot]) ? INFINITY : logits[slot]; };
+  std::iota(order.begin(), order.end(), 0);
+  std::partial_sort(
+      order.begin(), order.begin() + router.k, order.end(),
+      [&](int64_t a, int64_t b) { return key(a) > key(b) || (key(a) == key(b) && a < b); });
+  const auto weight = [&](int64_t slot) {
+    return std::exp(static_cast<float>(logits[slot]) - static_cast<float>(logits[order[0]]));
+  };
+  double sum = 0;
+  for (int64_t rank = 0; rank < router.k; ++rank) {
+    selected[rank] = order[rank];
+    sum += gates[rank] = weight(order[rank]);
+  }
+  if (!router.renormalize) {
+    for (int64_t rank = router.k; rank < std::ssize(order); ++rank) sum += weight(order[rank]);
+  }
+  for (int64_t rank = 0; rank < router.k; ++rank)
+    gates[rank] = static_cast<float>(gates[rank] / sum);
+}
+
+Routing RouteCpu(const Tensor& logits, const Router& router) {
+  const int64_t tokens = logits.size(0);
+  const int64_t slots = logits.size(1);
+  const int64_t k = router.k;
+  Routing routing{at::empty({tokens, k}, at::kLong), at::empty({tokens, k}, at::kFloat),
+                  at::empty({tokens, k}, at::kLong), at::empty({tokens * k}, at::kLong),
+                  at::zeros({router.experts}, at::kInt)};
+  const auto* scores = HostElements<double>(logits, {tokens, slots});
+  auto* selected = routing.selected.data_ptr<int64_t>();
+  auto* gates = routing.gates.data_ptr<float>();
+  ParallelRanges(tokens, RowsPerTask(slots * k), [&](int64_t begin, int64_t end) {
+    std::vector<int64_t> order(slots);
+    for (int64_t token = begin; token < end; ++token) {
+      Choose(scores + token * slots, router, order, selected + token * k, gates + token * k);
+    }
+  });
+
+  // A counting sort: `next` goes from each expert's count to its first row, and on to its end.
+  const auto* expert_of = HostElements<int64_t>(router.slot_experts, {slots});
+  auto* next = routing.ends.data_ptr<int32_t>();
+  auto* rows = routing.rows.data_ptr<int64_t>();
+  auto* sources = routing.sources.data_ptr<int64_t>();
+  for (int64_t choice = 0; choice < tokens * k; ++choice) ++next[expert_of[selected[choice]]];
+  int32_t first = 0;
+  for (int64_t expert = 0; expert < router.experts; ++expert) {
+    first += std::exchange(next[expert], first);
+  }
+  for (int64_t choice = 0; choice < tokens * k; ++choice) {
+    rows[choice] = next[expert_of[selected[choice]]]++;
+    sources[rows[choice]] = choice / k;
+  }
+  return routing;
+}
+
+// With `extras`, slots share experts, some of which then get no tokens, and gates are not scaled.
+Problem RouteProblem(ProblemInputs& inputs) {
+  const KernelShape& shape = inputs.shape();
+  const Runtime& runtime = inputs.runtime();
+  const Tensor logits =
+      inputs.Values({shape.tokens, shape.experts}, 4).to(LogitType(runtime.dtype));
+  const Tensor slots = at::arange(shape.experts, runtime.options().dtype(at::kLong));
+  const Router router{{},
+                      shape.extras ? slots * slots % shape.experts : slots,
+                      shape.experts,
+                      shape.top_k,
+                      !shape.extras};
+  const auto run = [=]() -> Problem::Results {
+    const auto [selected, gates, rows, sources, ends] = Route(logits, router, runtime);
+    return {selected, gates, rows, sources, ends};
+  };
+  constexpr int64_t kBytesPerChoice = 3 * sizeof(int64_t) + sizeof(float);
+  return {.run = run,
+          .bytes = inputs.Bytes(logits.numel()) +
+                   static_cast<double>(shape.tokens * shape.top_k * kBytesPerChoice)};
+}
+
+std::vector<KernelShape> CheckedShapes(const Runtime& runtime) {
+  const int64_t many = runtime.device.is_cuda() ? 4'099 : 139;
+  return {{},
+          {.tokens = 1, .experts = 32, .top_k = 1, .extras = false},
+          {.tokens = many, .experts = 130, .top_k = 8, .extras = false}};
+}
+
+KernelCheck route({"route", OnGpuOrInFloat32, RouteProblem, CheckedShapes, Used::kInBoth,
+                   /*float32_results=*/true});
+
+}  // namespace
+
+Tensor PlaceRouter(const Tensor& weight, const Runtime& runtime) {
+  return Place(weight, runtime).to(LogitType(runtime.dtype));
+}
+
+Tensor RouterLogits(const Tensor& x, const Router& router, const Runtime& runtime) {
+  if (router.weight.scalar_type() == at::kDouble) return x.to(at::kDouble).mm(router.weight.t());
+  return Linear(x, router.weight, runtime);
+}
+
+Routing Route(const Tensor& logits, const Router& router, const Runtime& runtime) {
+  if (!route.Allows(runtime)) return RoutePlain(logits, router);
+  return runtime.gpu_kernels() ? gpu::Route(logits, router, runtime) : RouteCpu(logits, router);
+}
+
+Routing RandomRouting(int64_t tokens, int64_t experts, int64_t k, at::Device device) {
+  const Router router{
+      {}, at::arange(experts, at::TensorOptions(at::kLong).device(device)), experts, k};
+  return RoutePlain(UniformTensor({tokens, experts}, 0, {device}), router);
+}
+
+}  // namespace winnow

@@ -1,0 +1,20 @@
+// Getting weights to a GPU without holding up its work.
+#pragma once
+
+#include <functional>
+#include <future>
+
+#include "ops/tensor.h"
+
+namespace winnow {
+
+// Copies `from` into `to`, which has its shape and may have another type. From the host to a GPU it
+// goes piece by piece through pinned buffers, and is queued on the current stream.
+void Upload(const Tensor& from, const Tensor& to);
+
+// Runs `work` on another thread. On a GPU that has a stream of its own, which starts once the work
+// now on the current stream is over, so that it may reuse that work's memory. When the future is
+// ready, so is all that `work` queued.
+std::future<void> InBackground(at::Device device, std::function<void()> work);
+
+}  // namespace winnow
