@@ -1,0 +1,30 @@
+// The GPU's form of each operation: it allocates outputs and launches kernels of cuda/. Each has
+// the contract of the operation that it is named after. None waits for the device, unless it says
+// so.
+#pragma once
+
+#include "ops/attention.h"
+#include "ops/combine.h"
+#include "ops/experts.h"
+
+namespace winnow::gpu {
+
+Tensor AddAndNorm(const Tensor& stream, const Tensor& delta, double scale, const Tensor& gain,
+                  double epsilon, const Runtime& runtime);
+void NormAndRotate(const Qkv& qkv, const QkNorm& norm, const Rotary& rotary,
+                   const Runtime& runtime);
+Tensor CachedAttention(const Qkv& qkv, const CachedKv& cache, const CachePlaces& places,
+                       double scale, const Runtime& runtime);
+Routing Route(const Tensor& logits, const Router& router, const Runtime& runtime);
+
+// silu(gate) * up, for contiguous `gate_up` [rows, 2 * width].
+Tensor Gated(const Tensor& gate_up, const Runtime& runtime);
+Tensor RunExperts(const Tensor& x, const Routing& routing, const ExpertBank& bank,
+                  const Runtime& runtime);
+// Whether RunExperts() copies the experts' counts to the host when it is given this many rows.
+bool ExpertsWaitForHost(int64_t rows, const ExpertBank& bank, const Runtime& runtime);
+
+RoutedStatistics CombineExperts(const Tensor& stream, double scale, const Tensor& outputs,
+                                const Routing& routing, int64_t slots, const Runtime& runtime);
+
+}  // namespace winnow::gpu
