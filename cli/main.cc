@@ -1,22 +1,14 @@
-#include <malloc.h>
-
 #include <csignal>
 #include <filesystem>
 #include <iostream>
 #include <thread>
 
 #include "cli/command_line.h"
+#include "io/allocator.h"
 #include "io/atomic_output.h"
 #include "io/error.h"
 
 namespace {
-
-// A layer's temporaries are large and short-lived. By default each would be mapped, faulted in page
-// by page, and unmapped again.
-void KeepFreedMemory() {
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 256 << 20);
-}
 
 // On Ctrl-C or a request to end, removes unfinished outputs and then dies of the signal. Threads
 // inherit the mask, so this must come before any other is started.
@@ -46,7 +38,7 @@ int Fail(const std::string& message, int status) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  KeepFreedMemory();
+  winnow::KeepFreedMemory();
   CleanUpOnSignals();
   try {
     const int status = winnow::RunCommandLine(argc, argv);

@@ -20,8 +20,9 @@ struct KernelShape {
   int64_t experts = 7;
   int64_t top_k = 3;
   int64_t width = 19;  // of an expert
+  bool qk_norm = true;
   at::ScalarType stored = at::kBFloat16;
-  bool extras = true;  // what only some families have, such as a norm of queries and keys
+  bool extras = true;  // what few models have, and so only a check asks for
 };
 
 struct Problem {

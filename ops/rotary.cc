@@ -48,7 +48,7 @@ Problem RotaryProblem(ProblemInputs& inputs) {
   const Qkv qkv{inputs.Values({shape.tokens, shape.heads + 2 * shape.kv_heads, shape.head_dim}),
                 shape.heads, shape.kv_heads};
   QkNorm norm{.epsilon = 1e-2};
-  if (shape.extras) {
+  if (shape.qk_norm) {
     // Near 1, so that the values stay finite however often they are turned.
     norm.query = (inputs.Values({shape.head_dim}, 0.25) + 1).to(inputs.tested()).to(runtime.dtype);
     norm.key = norm.query.flip(0);
@@ -67,7 +67,7 @@ Problem RotaryProblem(ProblemInputs& inputs) {
 
 KernelCheck norm_and_rotate({"rotary", OnGpuOrInFloat32, RotaryProblem, [](const Runtime&) {
                                return std::vector<KernelShape>{{},
-                                                               {.extras = false},
+                                                               {.qk_norm = false},
                                                                {.tokens = 3, .head_dim = 128},
                                                                {.tokens = 3, .head_dim = 80}};
                              }});

@@ -1,9 +1,11 @@
 // Usage: logits_probe MODEL PLAN DATA OUT DEVICE DTYPE KERNELS
 // Writes the logits of all rows of DATA, packed, to the safetensors file OUT. PLAN may be empty.
+// The DEVICE "emulated" runs the GPU's kernels on the host.
 
 #include "checkpoint/plan_file.h"
 #include "model/decoder.h"
 #include "ops/kernel_check.h"
+#include "tests/support/emulator.h"
 #include "text/dataset.h"
 
 namespace winnow {
@@ -12,8 +14,11 @@ namespace {
 void WriteLogits(const std::vector<std::string>& args) {
   const auto checkpoint = std::make_shared<Checkpoint>(args.at(1));
   const ModelConfig& config = checkpoint->config();
-  const Runtime runtime = MakeRuntime(
-      {.device = args.at(5), .dtype = args.at(6), .kernels = args.at(7)}, checkpoint->dtype());
+  const bool emulated = args.at(5) == "emulated";
+  Runtime runtime = MakeRuntime(
+      {.device = emulated ? "cpu" : args[5], .dtype = args.at(6), .kernels = args.at(7)},
+      checkpoint->dtype());
+  if (emulated) runtime.host_launcher = cuda::Emulate;
   Decoder decoder(Variant(checkpoint, args[2].empty() ? Plan() : ReadPlan(args[2], config)),
                   runtime);
   Codec codec(args[1], config.vocabulary, "");

@@ -17,6 +17,13 @@ def test_random_checkpoint(random_model, name, kernels, device):
     torch.testing.assert_close(ours, their_logits(load(folder), rows), atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("name", RECIPES)
+def test_random_checkpoint_through_the_gpu_kernels_on_the_host(random_model, name):
+    folder, rows = random_model(name), random_rows([17, 1, 5, 5])
+    ours = our_logits(folder, rows, device="emulated")
+    torch.testing.assert_close(ours, their_logits(load(folder), rows), atol=1e-4, rtol=0)
+
+
 def pocket_rows():
     rows = [row["input_ids"] for row in read_rows(ORACLE / "evaluation.jsonl")]
     return [rows[0] + rows[1], *(ids[: 256 - 30 * i] for i, ids in enumerate(rows[2:10]))]

@@ -5,34 +5,59 @@
 namespace winnow {
 namespace {
 
-bool Always(const Runtime& /*runtime*/) { return true; }
+// An operation that copies its input, and whose tuned form is `tuned`.
+class Copying {
+ public:
+  Copying(const std::string& name, const std::function<Tensor(const Tensor&)>& tuned)
+      : check({name, [](const Runtime&) { return true; },
+               [this, tuned](ProblemInputs& inputs) -> Problem {
+                 return {[this, tuned, x = inputs.Values({5}), runtime = inputs.runtime()] {
+                   return std::vector{check.Allows(runtime) ? tuned(x) : x};
+                 }};
+               },
+               [](const Runtime&) { return std::vector<KernelShape>(1); }}) {}
+
+  KernelCheck check;
+};
 
 TEST(KernelCheck, AWrongKernelIsMeasuredOnceThenReplacedAndRecorded) {
   int runs = 0;
-  KernelCheck check("wrong", Always, [&](const Runtime& runtime) {
+  Copying wrong("wrong", [&](const Tensor& x) {
     ++runs;
-    return runtime.dtype == at::kFloat ? 0.5 : 0;
+    return x.scalar_type() == at::kFloat ? x + 1e-3 : x;
   });
   testing::internal::CaptureStderr();
-  EXPECT_FALSE(check.Allows({}));
-  EXPECT_FALSE(check.Allows({}));
+  EXPECT_FALSE(wrong.check.Allows({}));
+  EXPECT_FALSE(wrong.check.Allows({}));
   EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("wrong on cpu"));
   EXPECT_EQ(runs, 1);
-  EXPECT_TRUE(check.Allows({.dtype = at::kHalf}));
-  EXPECT_FALSE(check.Allows({.dtype = at::kHalf, .tuned = false}));
+  EXPECT_TRUE(wrong.check.Allows({.dtype = at::kHalf}));
+  EXPECT_FALSE(wrong.check.Allows({.dtype = at::kHalf, .tuned = false}));
   EXPECT_THAT(KernelFallbacks(), testing::ElementsAre("wrong on cpu in float32"));
 }
 
 TEST(KernelCheck, AKernelThatThrowsIsReplaced) {
-  KernelCheck check("throws", Always,
-                    [](const Runtime&) -> double { throw std::runtime_error("no kernel image"); });
+  Copying throws("throws",
+                 [](const Tensor&) -> Tensor { throw std::runtime_error("no kernel image"); });
   testing::internal::CaptureStderr();
-  EXPECT_FALSE(check.Allows({}));
+  EXPECT_FALSE(throws.check.Allows({}));
   EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("no kernel image"));
 }
 
-TEST(RelativeError, ANanIsInfinitelyWrong) {
+TEST(KernelCheck, AKernelThatFailsLaterIsReplacedFromThenOn) {
+  Copying late("late", [](const Tensor& x) { return x; });
+  EXPECT_TRUE(late.check.Allows({}));
+  testing::internal::CaptureStderr();
+  late.check.Reject({}, "a replay differs");
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("a replay differs"));
+  EXPECT_FALSE(late.check.Allows({}));
+  EXPECT_THAT(KernelFallbacks(), testing::ElementsAre("late on cpu in float32"));
+}
+
+TEST(RelativeError, IsInfiniteForANanAnotherShapeOrAnotherInteger) {
   EXPECT_EQ(RelativeError(at::tensor({1.0, std::nan("")}), at::tensor({1.0, 1.0})), INFINITY);
+  EXPECT_EQ(RelativeError(at::tensor({1.0}), at::tensor({1.0, 1.0})), INFINITY);
+  EXPECT_EQ(RelativeError(at::tensor({100'001}), at::tensor({100'000})), INFINITY);
 }
 
 }  // namespace

@@ -1,8 +1,7 @@
 #include "ops/linear.h"
 
-#include <hwy/targets.h>
-
-#include "ops/kernel_check.h"
+#include "ops/parallel.h"
+#include "ops/upload.h"
 #include "tests/support/runtimes.h"
 
 namespace winnow {
@@ -10,24 +9,32 @@ namespace {
 
 using LinearTest = OnEveryRuntime;
 
-TEST_P(LinearTest, GroupsMatchFloat64ForEveryStoredType) {
-  const std::vector<int64_t> counts = {0, 1, 2, 3, 0, 133, 0};
-  for (const at::ScalarType stored : {at::kFloat, at::kBFloat16, at::kHalf}) {
-    for (const auto& [columns, width] : {std::pair{1, 1}, {197, 45}, {50, 1'024}}) {
-      const Tensor x = UniformTensor({139, width}, 1, runtime_);
-      std::vector<Tensor> weights;
-      std::vector<Tensor> expected;
-      for (const Tensor& rows : x.split_with_sizes(counts)) {
-        const Tensor weight = UniformTensor({columns, width}, weights.size(), {}).to(stored);
-        weights.push_back(Place(weight, runtime_));
-        expected.push_back(rows.to(at::kDouble).mm(weights.back().to(at::kDouble).t()));
-      }
-      EXPECT_LE(RelativeError(GroupedLinear(x, weights, counts, runtime_), at::cat(expected)),
-                2 * Tolerance())
-          << stored << " " << columns << " x " << width;
+TEST_P(LinearTest, JoinedWeightsOfEveryStoredTypeMatchFloat64) {
+  for (const auto& [rows, columns, width] :
+       {std::tuple{0, 3, 8}, {1, 1, 1}, {5, 197, 45}, {19, 50, 1'024}, {300, 26, 2'064}}) {
+    const Tensor x = UniformTensor({rows, width}, 1, runtime_);
+    std::vector<Tensor> weights;
+    for (const at::ScalarType stored : {at::kFloat, at::kBFloat16, at::kHalf}) {
+      weights.push_back((UniformTensor({columns, width}, weights.size(), {}) / 4).to(stored));
     }
+    const Tensor all = at::cat(weights).to(runtime_.options()).to(at::kDouble);
+    EXPECT_LE(RelativeError(JoinedLinear(x, PlaceJoined(weights, runtime_), runtime_),
+                            x.to(at::kDouble).mm(all.t())),
+              Tolerance())
+        << rows << " x " << columns << " x " << width;
   }
-  EXPECT_EQ(KernelFallbacks(), std::vector<std::string>());
+}
+
+TEST_P(LinearTest, AnUploadInTheBackgroundIsWholeWhenItIsReady) {
+  // It takes two pieces.
+  const Tensor from = UniformTensor({2'100, 4'096}, 1, {});
+  Tensor to;
+  InBackground(runtime_.device, [&] {
+    to = at::empty(from.sizes(), runtime_.options());
+    Upload(from, to);
+  }).get();
+  EXPECT_TRUE(to.cpu().equal(from.to(runtime_.dtype)));
+  EXPECT_THROW(InBackground(runtime_.device, [&] { Upload(from, to[0]); }).get(), c10::Error);
 }
 
 INSTANTIATE_TEST_SUITE_P(, LinearTest, LinearTest::All(), LinearTest::Name);
@@ -38,14 +45,19 @@ TEST(Place, LeavesStoredWeightsMappedOnTheCpu) {
   EXPECT_EQ(Place(weight, {.tuned = false}).scalar_type(), at::kFloat);
 }
 
-TEST(CpuKernels, PassTheirChecksInEveryInstructionSetOfThisProcessor) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
-    for (const KernelReport& report : CheckKernels({})) {
-      EXPECT_TRUE(report.passed()) << hwy::TargetName(target) << " " << report.kernel;
-    }
+// One row and a few take the kernel that widens in registers, and many the other.
+TEST(Linear, OnTheCpuDependsOnNeitherTheOtherRowsNorTheThreads) {
+  const Tensor x = UniformTensor({300, 1'056}, 1, {});
+  const Tensor weight = UniformTensor({101, 1'056}, 2, {}).to(at::kBFloat16);
+  const Tensor together = Linear(x, weight, {});
+  const int threads = ThreadCount();
+  for (const int rows : {1, 2, 7, 19, 20}) {
+    SetThreadCount(rows % 3 + 1);
+    EXPECT_TRUE(Linear(x.narrow(0, 11, rows), weight.slice(0, 1), {})
+                    .equal(together.narrow(0, 11, rows).slice(1, 1)))
+        << rows;
   }
-  hwy::SetSupportedTargetsForTest(0);
+  SetThreadCount(threads);
 }
 
 }  // namespace

@@ -1,30 +1,45 @@
 #pragma once
 
+#include <cstdlib>
 #include <string>
 
 #include <gtest/gtest.h>
 
-#include "ops/runtime.h"
+#include "ops/kernel_check.h"
+#include "tests/support/emulator.h"
 
 namespace winnow {
 
-// A suite that runs on each device in each type, and skips visibly where there is no GPU.
-class OnEveryRuntime : public ::testing::TestWithParam<std::tuple<at::DeviceType, at::ScalarType>> {
+// The GPU's kernels, on the CPU's tensors.
+inline Runtime EmulatedGpu(at::ScalarType dtype = at::kFloat) {
+  return {.dtype = dtype, .host_launcher = cuda::Emulate};
+}
+
+// A suite that runs in each type on the CPU, on an emulated GPU and on a real one. Where there is
+// none it skips visibly, or fails if WINNOW_REQUIRE_GPU is set. A kernel that falls back fails it.
+class OnEveryRuntime : public ::testing::TestWithParam<std::tuple<std::string, at::ScalarType>> {
  public:
   static auto All() {
-    return ::testing::Combine(::testing::Values(at::kCPU, at::kCUDA),
+    return ::testing::Combine(::testing::Values("cpu", "emulated", "cuda"),
                               ::testing::Values(at::kFloat, at::kBFloat16, at::kHalf));
   }
   static std::string Name(const ::testing::TestParamInfo<ParamType>& info) {
-    return at::Device(std::get<0>(info.param)).str() + "_" + DtypeName(std::get<1>(info.param));
+    return std::get<0>(info.param) + "_" + DtypeName(std::get<1>(info.param));
   }
 
  protected:
   void SetUp() override {
-    const auto [type, dtype] = GetParam();
-    if (type == at::kCUDA && CudaDeviceCount() == 0) GTEST_SKIP() << "no GPU";
-    runtime_ = {type == at::kCUDA ? at::Device(type, 0) : at::Device(type), dtype};
+    const auto& [place, dtype] = GetParam();
+    runtime_ = place == "emulated" ? EmulatedGpu(dtype) : Runtime{.dtype = dtype};
+    if (place != "cuda") return;
+    if (CudaDeviceCount() == 0) {
+      ASSERT_EQ(std::getenv("WINNOW_REQUIRE_GPU"), nullptr) << "no GPU";
+      GTEST_SKIP() << "no GPU";
+    }
+    runtime_.device = at::Device(at::kCUDA, 0);
   }
+
+  void TearDown() override { EXPECT_EQ(KernelFallbacks(), std::vector<std::string>()); }
 
   // Against float64, in the sense of RelativeError(): float32's accumulated error, or a few
   // roundings of a 16-bit type.
