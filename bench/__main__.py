@@ -21,7 +21,7 @@ from bench.tables import render
 def measure(options: Options, command: str) -> Results:
     program = options.build / "winnow_bench"
     printed = json.loads(run_winnow([program, "--print-shape", *options.shape_flags()])[0])
-    shape = Shape.parse(printed)
+    shape = Shape.parse(printed | {"model": options.model or printed["model"]})
     runtime, hardware = inspect_machine(options, printed["device"], printed["dtype"])
     results = Results(
         {

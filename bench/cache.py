@@ -26,7 +26,7 @@ def make_once(path: Path, size: int, write: Callable[[Path], Outcome]) -> Outcom
     free = shutil.disk_usage(path.parent).free
     if size * 1.05 > free:
         raise Unsupported(f"{path} would take {size / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free")
-    say(f"writing {path}, once: {size / 1e9:.2f} GB")
+    say(f"writing {path}, once: {size / 1e6:,.0f} MB")
     with tempfile.TemporaryDirectory(prefix="partial-", dir=path.parent) as scratch:
         partial = Path(scratch, path.name)
         outcome = write(partial)

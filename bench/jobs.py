@@ -51,7 +51,7 @@ class Jobs:
 
     def run(self) -> None:
         ready = {peer: found for peer in ENGINES if (found := self.prepare_peer(peer))}
-        start = [self.options.build / "winnow", "--version"]  # which warms its libraries too
+        start = [str(self.options.build / "winnow"), "--version"]  # which warms its libraries too
         seconds, _ = median_time(lambda: run_winnow(start), Effort(3, 0))
         self.results.context["winnow_start_seconds"] = seconds
         for task in self.tasks:

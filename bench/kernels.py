@@ -78,7 +78,7 @@ def time_kernel_peers(options: Options, shape: Shape, runtime: Runtime, results:
     offered.append(f"layer-step/{shape.rows}")
     if "kernels" in options.only:
         offered = [work for work in offered if any(t.work == work for t in results.kernels)]
-    effort = Effort(1, 0) if options.quick else Effort(2, 0.5)
+    effort = Effort(options.repeats, 0 if options.quick else 0.5)
     for peer, (function, kernels) in KERNEL_PEERS.items():
         works = [work for work in offered if work.partition("/")[0] in kernels]
         if not works:

@@ -86,6 +86,7 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--quick", action="store_true", help="few rows, short timings, no search of peers' settings"
     )
+    add("--repeats", type=count, default=1, metavar="N", help="of each job and peer, at least")
     add("--strict", action="store_true", help="fail if a peer that is installed fails")
     add("--out", type=Path, metavar="FILE", help="the JSON (default BUILD/bench.json)")
     add("--force", action="store_true", help="replace that file if it exists")
@@ -120,11 +121,11 @@ def make_parser() -> argparse.ArgumentParser:
         help="holds calibration.jsonl, evaluation.jsonl and prompts.jsonl (default "
         "tests/data/oracle for pocket-moe, and otherwise random ids)",
     )
-    add("--calibration-rows", type=count, metavar="N", help="at most this many")
-    add("--evaluation-rows", type=count, metavar="N", help="at most this many")
+    limit = "at most (default all, but 16 on a CPU for a model of over 100M parameters)"
+    add("--calibration-rows", type=count, metavar="N", help=limit)
+    add("--evaluation-rows", type=count, metavar="N", help="likewise")
     add("--batch", type=count, default=32, metavar="N", help="prompts, all at once (default 32)")
     add("--new-tokens", type=count, metavar="N", help="for each prompt (default 64)")
-    add("--repeats", type=count, default=1, metavar="N", help="the median of at least N runs")
     return parser
 
 

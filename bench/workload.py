@@ -16,6 +16,9 @@ Rows = list[list[int]]
 FILES = {"calibrate": "calibration.jsonl", "score": "evaluation.jsonl", "generate": "prompts.jsonl"}
 LONGEST_ROW = 2048  # where `winnow calibrate` cuts by default
 RANDOM_PROMPT_LENGTH = 32
+# On a CPU the peers take seconds for each row, unless the model has very few parameters.
+CPU_ROWS = 16
+SMALL_MODEL = 100_000_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,9 +57,10 @@ def make_tasks(
     folder = options.data
     if not folder and checkpoint.folder == POCKET:
         folder = ROOT / "tests" / "data" / "oracle"
+    most = CPU_ROWS if not runtime.on_gpu and checkpoint.parameters > SMALL_MODEL else None
     limits = {
-        "calibrate": options.calibration_rows,
-        "score": options.evaluation_rows,
+        "calibrate": options.calibration_rows or most,
+        "score": options.evaluation_rows or most,
         "generate": options.batch,
     }
     tasks = []
@@ -66,7 +70,7 @@ def make_tasks(
             rows = [ids[:LONGEST_ROW] for ids in rows]
         else:
             # On a GPU it takes many rows to outweigh the upload of the weights.
-            count = limit or (256 if runtime.on_gpu else 16 if job == "calibrate" else 8)
+            count = limit or (256 if runtime.on_gpu else CPU_ROWS)
             length = RANDOM_PROMPT_LENGTH if job == "generate" else shape.positions
             rows = random_ids(job, count, length, checkpoint.vocabulary)
         tasks.append(fit(job, rows, options.new_tokens, checkpoint.context))

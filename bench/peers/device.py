@@ -9,6 +9,7 @@ from bench.timing import Effort, median_time
 
 # On a GPU calls are queued back to back for about this long, as Google Benchmark's loop would.
 BURST_SECONDS = 0.02
+LONG_SECONDS = 1
 
 
 def describe(device: str) -> Iterator[tuple[int, dict[str, object]]]:
@@ -41,15 +42,23 @@ def wait(runtime: Runtime) -> None:
         torch.cuda.synchronize()
 
 
-def time_calls(function: Callable[[], object], runtime: Runtime, effort: Effort) -> float:
-    """The median seconds of a call, after a first one that may compile."""
+def time_calls(
+    function: Callable[[], object], runtime: Runtime, effort: Effort, prepares: bool = False
+) -> float:
+    """The median seconds of a call, after a first one to warm up.
+
+    On a CPU a long first call is taken as it is, unless it `prepares`: compiles, or allocates what
+    later ones use.
+    """
 
     def burst(calls: int) -> None:
         for _ in range(calls):
             function()
         wait(runtime)
 
-    burst(1)
+    first, _ = median_time(lambda: burst(1), Effort(1, 0))
+    if first > LONG_SECONDS and effort.runs == 1 and not (prepares or runtime.on_gpu):
+        return first
     calls = 1
     if runtime.on_gpu:
         once, _ = median_time(lambda: burst(1), Effort(3, 0))

@@ -28,7 +28,7 @@ class Engine(Protocol):
 
 
 def sample_for_trial(task: Task, runtime: Runtime) -> Task:
-    tokens = 16384 if runtime.on_gpu else 2048
+    tokens = 16384 if runtime.on_gpu else 4096
     return task.sample(task.longest * len(task.rows) if task.new_tokens else tokens, new_tokens=16)
 
 

@@ -42,9 +42,8 @@ class Problem:
         starts = range(0, self.shape.tokens, chunk)
         return [form.function(*self.inputs(slice(start, start + chunk))) for start in starts]
 
-    def error(self, form: Form, chunk: int) -> float | None:
+    def error(self, form: Form, values: Values) -> float | None:
         """On the first tokens: the largest difference from float64, over the largest value."""
-        values = form.function(*self.inputs(slice(chunk)))
         if any(value.ndim == 0 for value in values.values()):
             values = form.function(*self.inputs(slice(CHECKED_TOKENS)))
         errors = []
@@ -65,25 +64,28 @@ class Problem:
             most = -(-most // 2)
         if on_gpu:  # the first may well run out of memory
             return list(dict.fromkeys(max(1, most // share) for share in (1, 4, 16)))
-        return [most, most // 8] if form.try_small_chunks and most >= 8 else [most]
+        return [most, most // 8] if form.eager and most >= 8 else [most]
 
     def time(self, form: Form, work: str, effort: Effort) -> KernelTiming:
+        first_values: dict[int, Values] = {}
+
+        def run(chunk: int) -> None:
+            first_values[chunk] = self.run(form, chunk)[0]
+
         def seconds(settings: Settings) -> float:
             chunk = int(settings["chunk"])
-            return device.time_calls(lambda: self.run(form, chunk), self.runtime, effort)
+            return device.time_calls(lambda: run(chunk), self.runtime, effort, not form.eager)
 
         settings, least = search({"chunk": self.chunks(form)}, seconds)
         chunk = int(settings["chunk"])
-        error = self.error(form, chunk)
+        error = self.error(form, first_values[chunk])
         if error is not None and not error <= TOLERANCE[self.runtime.dtype]:
             raise ArithmeticError(f"its error against float64 is {error:.2g}")
         products = 2 if form.kernel == "compare" else 1
         flops = 2 * products * self.shape.tokens * self.shape.hidden * self.shape.vocabulary
         timing = KernelTiming(work, form.title, least, error, flops / least)
         if error is not None:  # the bare product keeps its buffer
-            timing.extra_device_bytes = device.extra_bytes(
-                lambda: self.run(form, chunk), self.runtime
-            )
+            timing.extra_device_bytes = device.extra_bytes(lambda: run(chunk), self.runtime)
         timing.settings = settings if chunk < self.shape.tokens else {}
         return timing
 

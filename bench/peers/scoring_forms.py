@@ -22,7 +22,7 @@ class Form:
     kernel: str  # score or compare
     function: Function
     holds_logits: bool = False  # so it gets the tokens in chunks
-    try_small_chunks: bool = False
+    eager: bool = False  # it keeps nothing between calls, and may gain from small chunks
 
 
 def log_softmax(hidden: Tensor, head: Tensor) -> Tensor:
@@ -134,6 +134,6 @@ def forms_of(peer: str, numpy_can: bool) -> list[Form]:
         for library in (["PyTorch", "NumPy"] if numpy_can else ["PyTorch"])
     ]
     return limits + [
-        Form("PyTorch eager" + note, kernel, function, holds_logits=True, try_small_chunks=True)
+        Form("PyTorch eager" + note, kernel, function, holds_logits=True, eager=True)
         for note, kernel, function in scripts
     ]

@@ -31,13 +31,11 @@ class TransformersEngine:
         device.wait(runtime)
 
     def knobs(self, task: Task) -> Knobs:
-        experts: Knobs = {"experts": ["grouped_mm", "eager"]}
+        on_gpu = self.runtime.on_gpu
+        knobs: Knobs = {"experts": ["grouped_mm", "eager"] if on_gpu else ["eager", "grouped_mm"]}
         if task.job == "generate":
-            return experts
-        return {
-            **experts,
-            "batch_tokens": [8192, 16384] if self.runtime.on_gpu else [1024, 2048, 512],
-        }
+            return knobs
+        return {**knobs, "batch_tokens": [8192, 16384] if on_gpu else [2048, 4096, 1024]}
 
     def configure(self, task: Task, settings: Settings) -> None:
         self.model.set_experts_implementation(settings["experts"])
