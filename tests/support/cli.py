@@ -69,6 +69,6 @@ def has_gpu():
 
 def require(device):
     if device == "cuda" and not has_gpu():
-        if os.environ.get("WINNOW_REQUIRE_GPU") == "1":
+        if "WINNOW_REQUIRE_GPU" in os.environ:
             pytest.fail("WINNOW_REQUIRE_GPU is set, and there is no GPU or the build has no CUDA")
         pytest.skip("no GPU, or a build without CUDA")
