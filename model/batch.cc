@@ -6,6 +6,7 @@ Batch::Batch(std::span<const Continuation> continuations, std::span<const Tokens
              std::span<const int64_t> rows, const ModelConfig& config, const Runtime& runtime)
     : continued(std::ssize(continuations)) {
   Tokens ids;
+  std::vector<int64_t> lengths;
   std::vector<int64_t> row_of;
   std::vector<int64_t> position_of;
   const auto add = [&](const Continuation& next) {
@@ -20,6 +21,7 @@ Batch::Batch(std::span<const Continuation> continuations, std::span<const Tokens
     for (int64_t i = 0; i < std::ssize(sequence); ++i) add({sequence[i], row, i});
     if (!sequence.empty()) lengths.push_back(std::ssize(sequence));
   }
+  packing = Packing::Of(std::move(lengths), runtime.device);
   tokens = Indices(ids);
   places = {Indices(row_of, runtime.device), Indices(position_of, runtime.device)};
   const Tensor frequencies = RotaryFrequencies(config.head_dim, config.rope_theta, runtime.device);

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "checkpoint/config.h"
-#include "ops/attention.h"
-#include "ops/runtime.h"
+#include "ops/cached_attention.h"
+#include "ops/packed_attention.h"
 
 namespace winnow {
 
@@ -26,8 +26,8 @@ struct Batch {
   int64_t size() const { return tokens.numel(); }
 
   int64_t continued;
-  std::vector<int64_t> lengths;  // of the whole sequences
-  Tensor tokens;                 // int64 [tokens], on the CPU
+  Packing packing;  // of the whole sequences
+  Tensor tokens;    // int64 [tokens], on the CPU
   CachePlaces places;
   Rotary rotary;
 };

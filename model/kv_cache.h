@@ -1,7 +1,7 @@
 #pragma once
 
 #include "checkpoint/config.h"
-#include "ops/attention.h"
+#include "ops/cached_attention.h"
 
 namespace winnow {
 

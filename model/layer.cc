@@ -29,8 +29,8 @@ Tensor Attention(const Tensor& x, const Batch& batch, const LayerWeights& weight
         CachedAttention(qkv.Tokens(0, split), cache, places, config.attention_scale, runtime));
   }
   if (split < batch.size()) {
-    parts.push_back(
-        PackedAttention(qkv.Tokens(split, batch.size()), batch.lengths, config.attention_scale));
+    parts.push_back(PackedAttention(qkv.Tokens(split, batch.size()), batch.packing,
+                                    config.attention_scale, runtime));
   }
   const Tensor mixed = parts.size() == 1 ? parts[0] : at::cat(parts);
   return Project(mixed.flatten(1), weights.output, runtime);

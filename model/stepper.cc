@@ -64,7 +64,7 @@ Tensor Stepper::Step(std::span<const Continuation> continuations, std::span<cons
   std::vector<int64_t> last(continuations.size());
   std::iota(last.begin(), last.end(), 0);
   int64_t end = batch.continued;
-  for (const int64_t length : batch.lengths) last.push_back((end += length) - 1);
+  for (const int64_t length : batch.packing.lengths) last.push_back((end += length) - 1);
   return hidden.index_select(0, Indices(last, hidden.device()));
 }
 

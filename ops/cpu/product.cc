@@ -93,6 +93,10 @@ HWY_INLINE void SumLanes(const Vector (&sums)[kColumns], float* totals) {
 #endif
 }
 
+HWY_INLINE void Put(const float* totals, int64_t columns, bool add, float* out) {
+  for (int64_t c = 0; c < columns; ++c) out[c] = add ? out[c] + totals[c] : totals[c];
+}
+
 // The next panel, which is fetched into L2 bit by bit while this one is multiplied.
 struct Lookahead {
   uintptr_t address;
@@ -122,7 +126,7 @@ template <bool Widened, typename Weight>
 constexpr int kFetchesPerStep = Widened ? 0 : (kColumns* kLanes * sizeof(Weight) - 1) / kLine + 1;
 
 template <int R, bool Widened, typename Weight>
-HWY_NOINLINE void SweepRows(const Sweep<Weight>& sweep, Lookahead& lookahead) {
+HWY_NOINLINE void SweepRows(const Sweep<Weight> sweep, Lookahead& lookahead) {
   Lookahead ahead = lookahead;
   for (int64_t column = 0; column < sweep.columns; column += kColumns) {
     const int64_t columns = std::min<int64_t>(kColumns, sweep.columns - column);
@@ -155,13 +159,11 @@ HWY_NOINLINE void SweepRows(const Sweep<Weight>& sweep, Lookahead& lookahead) {
 
     float totals[R][4];
     for (int r = 0; r < R; ++r) SumLanes(sums[r], totals[r]);
-    for (int r = 0; r < R; ++r) {
-      float* out = sweep.out + r * sweep.out_stride + column;
-      if (columns == kColumns && !sweep.add) {
-        std::memcpy(out, totals[r], kColumns * sizeof(float));
-      } else {
-        for (int c = 0; c < columns; ++c) out[c] = totals[r][c] + (sweep.add ? out[c] : 0);
-      }
+    float* out = sweep.out + column;
+    if (columns < kColumns) {
+      for (int r = 0; r < R; ++r) Put(totals[r], columns, sweep.add, out + r * sweep.out_stride);
+    } else {
+      for (int r = 0; r < R; ++r) Put(totals[r], kColumns, sweep.add, out + r * sweep.out_stride);
     }
   }
   lookahead = ahead;

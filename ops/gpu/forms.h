@@ -3,7 +3,7 @@
 // so.
 #pragma once
 
-#include "ops/attention.h"
+#include "ops/cached_attention.h"
 #include "ops/combine.h"
 #include "ops/experts.h"
 

@@ -1,4 +1,4 @@
-#include "ops/attention.h"
+#include "ops/cached_attention.h"
 
 #include <cmath>
 
@@ -95,34 +95,6 @@ KernelCheck cached_attention({"cached-attention", OnGpuOrInFloat32, CachedAttent
                               CheckedShapes, Used::kInSteps});
 
 }  // namespace
-
-Tensor PackedAttention(const Qkv& qkv, std::span<const int64_t> lengths, double scale) {
-  // A GPU's only kernel for float32 that builds no square matrix needs a key head for each query's.
-  const bool repeat = qkv.joined.is_cuda() && qkv.joined.element_size() > 2;
-  const auto heads = [&](const Tensor& x) {
-    return repeat ? x.repeat_interleave(qkv.heads / qkv.kv_heads, 1) : x;
-  };
-  const Tensor keys = heads(qkv.key());
-  const Tensor values = heads(qkv.value());
-  std::vector<Tensor> parts;
-  int64_t token = 0;
-  for (size_t first = 0, end = 0; first < lengths.size(); first = end) {
-    // Neighbours of one length go in one call.
-    while (end < lengths.size() && lengths[end] == lengths[first]) ++end;
-    const auto sequences = static_cast<int64_t>(end - first);
-    const auto batched = [&](const Tensor& packed) {
-      return packed.narrow(0, token, sequences * lengths[first])
-          .unflatten(0, {sequences, lengths[first]})
-          .transpose(1, 2);
-    };
-    const Tensor mixed = at::scaled_dot_product_attention(
-        batched(qkv.query()), batched(keys), batched(values), {}, 0, /*is_causal=*/true, scale,
-        /*enable_gqa=*/keys.size(1) < qkv.heads);
-    parts.push_back(mixed.transpose(1, 2).flatten(0, 1));
-    token += sequences * lengths[first];
-  }
-  return parts.size() == 1 ? parts[0].contiguous() : at::cat(parts);
-}
 
 void StoreInCache(const Qkv& qkv, const CachedKv& cache, const CachePlaces& places) {
   cache.keys.transpose(1, 2).index_put_({places.rows, places.positions}, qkv.key());

@@ -1,15 +1,9 @@
-// Causal attention. Keys and values may have fewer heads than queries.
+// Attention of one new token a sequence, over the keys and values of its earlier ones.
 #pragma once
-
-#include <span>
 
 #include "ops/rotary.h"
 
 namespace winnow {
-
-// Attention within each of the sequences that are packed one after another. Returns
-// [tokens, heads, head_dim].
-Tensor PackedAttention(const Qkv& qkv, std::span<const int64_t> lengths, double scale);
 
 // One layer's share of a KV cache. Both are contiguous [rows, kv_heads, capacity, head_dim].
 struct CachedKv {
