@@ -48,6 +48,7 @@ struct AttentionProblem {
 template <typename T>
 struct AttendKernel {
   static constexpr int kThreads = kSpan;
+  static constexpr int kResidentBlocks = 4;
   static constexpr int kHeads = 8;
   struct Shared {
     alignas(16) float queries[kHeads][kMaxHeadDim];
@@ -127,7 +128,7 @@ struct AttendKernel {
       WINNOW_UNROLL
       for (int h = 0; h < kHeads; ++h) {
         if (h >= part.heads) continue;
-        constexpr int kFloats = N < 4 ? N : 4;
+        constexpr int kFloats = Min(N, 4);
         WINNOW_UNROLL
         for (int first = 0; first < N; first += kFloats) {
           const auto query = Load<kFloats>(&shared.queries[h][at + first]);

@@ -12,6 +12,7 @@ namespace winnow::cuda {
 template <typename T>
 struct CombineKernel {
   static constexpr int kThreads = 128;
+  static constexpr int kResidentBlocks = 6;
   static constexpr int kAhead = 8;  // choices that are loaded before any is used
   struct Shared {};
 
@@ -49,19 +50,24 @@ struct CombineKernel {
     for (int first = 0; first < k; first += kAhead) {
       const int64_t choice = token * k + first;
       const int count = k - first;
+      int64_t own_rows[kAhead];
+      float weights[kAhead];
+      WINNOW_UNROLL
+      for (int j = 0; j < kAhead; ++j) {
+        own_rows[j] = j < count ? rows[choice + j] : 0;
+        weights[j] = j < count ? gates[choice + j] : 0;
+      }
       Packet<T, N> packets[kAhead];
       WINNOW_UNROLL
       for (int j = 0; j < kAhead; ++j) {
-        const int64_t row = rows[choice + Min(j, count - 1)];
-        packets[j] = LoadIf<N>(j < count && at < hidden, outputs, row * hidden + at);
+        packets[j] = LoadIf<N>(j < count && at < hidden, outputs, own_rows[j] * hidden + at);
       }
       float parts[kAhead][1] = {};
       WINNOW_UNROLL
       for (int j = 0; j < kAhead; ++j) {
-        const float gate = j < count ? gates[choice + j] : 0;
         WINNOW_UNROLL
         for (int i = 0; i < N; ++i) {
-          sums[i] += gate * Widen(packets[j][i]);
+          sums[i] += weights[j] * Widen(packets[j][i]);
           parts[j][0] += Widen(packets[j][i]) * Widen(packets[j][i]);
         }
       }
@@ -86,6 +92,7 @@ struct CombineKernel {
 // in a fixed order.
 struct SlotSumsKernel {
   static constexpr int kThreads = 512;
+  static constexpr int kResidentBlocks = 1;
   static constexpr int kAhead = 16;  // choices that a thread looks at before it visits any
   static constexpr int kSums = 3;
   struct Shared {

@@ -11,6 +11,7 @@ namespace winnow::cuda {
 template <typename T>
 struct GroupedProductKernel {
   static constexpr int kThreads = 128;
+  static constexpr int kResidentBlocks = 4;
   static constexpr int kRows = 16;
   static constexpr int kColumns = 16 * kThreads / kWarp;  // of a block
   static constexpr int kAhead = 4;  // packets of a column that a lane loads before it uses any

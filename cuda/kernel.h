@@ -9,6 +9,9 @@
 //   WINNOW_DEVICE void operator()(Thread& thread, Shared& shared) const;
 //
 // Thread is DeviceThread or HostThread, which have the same public members.
+//
+// It may also state kResidentBlocks, the blocks that must fit on a multiprocessor at once. The
+// compiler then spends the registers that this allows on having more loads under way.
 #pragma once
 
 #include <cstddef>

@@ -63,8 +63,16 @@ class DeviceThread {
   static constexpr unsigned kAllLanes = 0xFFFFFFFF;
 };
 
+// 0 leaves it to the compiler.
+template <typename Kernel, typename = int>
+inline constexpr int kResidentBlocksOf = 0;
 template <typename Kernel>
-__global__ void __launch_bounds__(Kernel::kThreads) Enter(const __grid_constant__ Kernel kernel) {
+inline constexpr int kResidentBlocksOf<Kernel, decltype(+Kernel::kResidentBlocks)> =
+    Kernel::kResidentBlocks;
+
+template <typename Kernel>
+__global__ void __launch_bounds__(Kernel::kThreads, kResidentBlocksOf<Kernel>)
+    Enter(const __grid_constant__ Kernel kernel) {
   __shared__ typename Kernel::Shared shared;
   DeviceThread thread;
   kernel(thread, shared);

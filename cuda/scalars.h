@@ -34,7 +34,7 @@ template <typename To, typename From>
 WINNOW_HOST_DEVICE To BitCast(const From& from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  memcpy(&to, &from, sizeof to);
+  memcpy(&to, &from, sizeof(To));
   return to;
 }
 
@@ -97,6 +97,15 @@ WINNOW_HOST_DEVICE float Rounded(float value) {
   return Widen(Narrow<T>(value));
 }
 
+#ifdef __CUDA_ARCH__
+// The instruction that converts a pair is faster than the one for a single value, and beside a zero
+// its result is already a float.
+template <>
+WINNOW_HOST_DEVICE float Rounded<Bfloat16>(float value) {
+  return BitCast<float>(__floats2bfloat162_rn(0, value));
+}
+#endif
+
 // What one instruction loads or stores: 16 bytes, unless N says otherwise.
 template <typename T, int N = 16 / sizeof(T)>
 struct alignas(N * sizeof(T)) Packet {
@@ -146,7 +155,15 @@ template <int N, typename T>
 WINNOW_HOST_DEVICE void Store(T* to, const Packet<T, N>& packet) {
 #ifdef __CUDA_ARCH__
   if constexpr (sizeof packet == 16) {
-    *reinterpret_cast<uint4*>(to) = BitCast<uint4>(packet);
+    const auto words = BitCast<uint4>(packet);
+    if (__isGlobal(to)) {
+      // The compiler splits some plain stores into four.
+      asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(to)),
+                   "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+                   : "memory");
+    } else {
+      *reinterpret_cast<uint4*>(to) = words;
+    }
   } else
 #endif
   {

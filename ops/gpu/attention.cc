@@ -1,3 +1,5 @@
+// The GPU's forms up to and with attention.
+
 #include "cuda/attention.h"
 
 #include "cuda/norm.h"

@@ -1,3 +1,5 @@
+// The GPU's forms from routing to the combine.
+
 #include "cuda/experts.h"
 
 #include <ATen/ops/_grouped_mm.h>
@@ -44,7 +46,7 @@ Product ChooseProduct(int64_t rows, const ExpertBank& bank, const Runtime& runti
   const auto aligned = [](const Tensor& stack) {
     return cuda::WholePackets(stack.size(2), static_cast<const uint16_t*>(stack.const_data_ptr()));
   };
-  // It prepares each expert on a thread of one block, and has no use for an empty batch.
+  // at::_grouped_mm prepares each expert on a thread of one block.
   if (bank.down.scalar_type() == at::kBFloat16 && experts < 1024 && rows > 0 &&
       aligned(bank.gate_up) && aligned(bank.down) && HasGroupedMm(runtime)) {
     return Product::kLibrary;

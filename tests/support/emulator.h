@@ -19,12 +19,13 @@ namespace winnow::cuda {
 
 class Emulator {
  public:
-  // Throws std::logic_error if threads that must wait for each other do not meet.
-  static void Run(const HostKernel& kernel, bool reversed) {
+  // Leaves out the first `skipped` blocks. Throws std::logic_error if threads that must wait for
+  // each other do not meet.
+  static void Run(const HostKernel& kernel, bool reversed, int64_t skipped = 0) {
     // Fibers are kept for the next kernel, unless an error leaves them in the middle of this one.
     static thread_local std::unique_ptr<Emulator> idle;
     std::unique_ptr<Emulator> emulator = idle ? std::move(idle) : std::make_unique<Emulator>();
-    emulator->RunGrid(kernel, reversed);
+    emulator->RunGrid(kernel, reversed, skipped);
     idle = std::move(emulator);
   }
 
@@ -86,7 +87,7 @@ class Emulator {
 
   static constexpr std::align_val_t kAlignment{128};
 
-  void RunGrid(const HostKernel& kernel, bool reversed) {
+  void RunGrid(const HostKernel& kernel, bool reversed, int64_t skipped) {
     for (; made_ < kernel.threads; ++made_) threads_[made_] = std::make_unique<Thread>(this, made_);
     // Of the exact size, for the sanitizer.
     const std::unique_ptr<void, void (*)(void*)> shared(operator new(kernel.shared_bytes,
@@ -97,7 +98,7 @@ class Emulator {
     kernel_ = &kernel;
     shared_ = shared.get();
     reversed_ = reversed;
-    for (int64_t i = 0; i < kernel.blocks; ++i) {
+    for (int64_t i = skipped; i < kernel.blocks; ++i) {
       block_ = InOrder(i, kernel.blocks);
       std::memset(shared_, 0xFF, kernel.shared_bytes);
       RunBlock(kernel.threads / kWarp);
