@@ -1,28 +1,35 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "cuda/score_tiles.h"
 
-struct CUstream_st;  // what a cudaStream_t points to
-
 namespace winnow::cuda {
 
-// Scores tokens with cuBLAS tiles and an online reduction of each tile's rows. It owns streams and
-// cuBLAS handles on the device that is current when it is made. One thread uses it at a time.
-class Scorer {
+// The lanes of the scoring loops on a GPU: a stream and a cuBLAS handle each, on the device that is
+// current when they are made. One thread uses them at a time.
+class StreamLanes {
  public:
-  Scorer();
-  ~Scorer();
+  StreamLanes();
+  ~StreamLanes();
 
-  // Asynchronous, and ordered like any other work on `stream`. All pointers are on the device;
-  // `workspace` has WorkspaceLayout(problem, shape).bytes and starts on 256 bytes.
+  // Calls `work`. What it queues on the lanes is asynchronous, and ordered like any other work on
+  // `stream`, even if it throws.
+  void Within(CUstream_st* stream, const std::function<void()>& work);
+
   template <typename T>
-  void Score(const ScoreProblem<T>& problem, TileShape shape, void* workspace, CUstream_st* stream);
+  void Multiply(int lane, const TileProduct<T>& product);
+  template <typename Kernel>
+  void Run(int lane, const Kernel& kernel) {
+    Launch(kernel, StreamOf(lane));
+  }
 
  private:
   struct Lane;
-  std::unique_ptr<Lane[]> lanes_;  // [kScoreStreams]
+  CUstream_st* StreamOf(int lane) const;
+
+  std::unique_ptr<Lane[]> lanes_;  // [kScoreLanes]
 };
 
 }  // namespace winnow::cuda

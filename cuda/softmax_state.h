@@ -19,17 +19,22 @@ struct SoftmaxState {
 
 WINNOW_HOST_DEVICE SoftmaxState EmptyState() { return {0, 0, 0, 0, 0}; }
 
+// The same sums, with d measured from a higher `max`. `factor` is e^(state.max - max).
+WINNOW_HOST_DEVICE SoftmaxState Rebased(const SoftmaxState& state, float max, float factor) {
+  const float shift = state.max - max;
+  return {max, factor * state.sum, factor * (state.first + shift * state.sum),
+          factor * (state.second + shift * (2 * state.first + shift * state.sum)), state.argmax};
+}
+
 WINNOW_HOST_DEVICE SoftmaxState Merge(const SoftmaxState& a, const SoftmaxState& b) {
   if (a.sum == 0) return b;
   if (b.sum == 0) return a;
   const bool a_leads = a.max > b.max || (a.max == b.max && a.argmax < b.argmax);
   const SoftmaxState high = a_leads ? a : b;
   const SoftmaxState low = a_leads ? b : a;
-  const float shift = low.max - high.max;
-  const float factor = expf(shift);
-  return {
-      high.max, high.sum + factor * low.sum, high.first + factor * (low.first + shift * low.sum),
-      high.second + factor * (low.second + shift * (2 * low.first + shift * low.sum)), high.argmax};
+  const SoftmaxState rest = Rebased(low, high.max, expf(low.max - high.max));
+  return {high.max, high.sum + rest.sum, high.first + rest.first, high.second + rest.second,
+          high.argmax};
 }
 
 // Where a scoring kernel writes; each array is [tokens].
@@ -40,14 +45,23 @@ struct ScoreOutputs {
   int64_t* argmax;
 };
 
-// `state` covers the row's whole vocabulary.
-WINNOW_HOST_DEVICE void FinishRow(const SoftmaxState& state, float target_logit, int64_t row,
-                                  const ScoreOutputs& out) {
-  const float log_sum = logf(state.sum);
+// What is kept of a row's logits.
+struct ScannedRow {
+  SoftmaxState state;
+  float target_logit;
+};
+
+// For these two, `scanned` covers the whole vocabulary.
+WINNOW_HOST_DEVICE float TargetLogProb(const ScannedRow& scanned) {
+  return (scanned.target_logit - scanned.state.max) - logf(scanned.state.sum);
+}
+
+WINNOW_HOST_DEVICE void FinishRow(const ScannedRow& scanned, int64_t row, const ScoreOutputs& out) {
+  const SoftmaxState& state = scanned.state;
   const float mean = state.first / state.sum;
   const float variance = state.second / state.sum - mean * mean;
-  out.log_prob[row] = (target_logit - state.max) - log_sum;
-  out.entropy[row] = log_sum - mean;
+  out.log_prob[row] = TargetLogProb(scanned);
+  out.entropy[row] = logf(state.sum) - mean;
   out.variance[row] = variance < 0 ? 0 : variance;
   out.argmax[row] = state.argmax;
 }

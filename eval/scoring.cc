@@ -33,27 +33,28 @@ RowScores ScoreWave(Decoder& decoder, const Wave& wave, const Tensor& states,
   RowScores all{targets.ids};
   if (targets.ids.empty()) return all;
   const auto finite = [&](const Tensor& values) {
-    if (!values.isfinite().all().item<bool>()) {
-      throw InputError(decoder.variant().checkpoint().folder(),
-                       ": the output head gives a NaN or an infinity");
-    }
+    decoder.RequireFiniteLogits(values);
     return ToVector<double>(values);
   };
   const Runtime& runtime = decoder.runtime();
   const Tensor positions = Indices(targets.positions, runtime.device);
   const Tensor hidden = states.index_select(0, positions);
-  const TokenScores scores =
-      ScoreTokens(hidden, decoder.head(), Indices(targets.ids, runtime.device), runtime);
+  const Tensor ids = Indices(targets.ids, runtime.device);
+  TokenScores scores;
+  if (reference) {
+    const TokenComparison comparison =
+        CompareTokens(reference->states(wave).index_select(0, positions), reference->head, hidden,
+                      decoder.head(), ids, runtime);
+    scores = comparison.scores;
+    all.kl = finite(comparison.kl);
+    all.jsd = finite(comparison.jsd);
+    all.top1 = finite(comparison.top1);
+  } else {
+    scores = ScoreTokens(hidden, decoder.head(), ids, runtime);
+  }
   all.log_prob = finite(scores.log_prob);
   all.entropy = finite(scores.entropy);
   all.variance = finite(scores.variance);
-  if (!reference) return all;
-  const TokenDivergences divergences =
-      CompareTokens(reference->states(wave).index_select(0, positions), reference->head, hidden,
-                    decoder.head(), runtime);
-  all.kl = finite(divergences.kl);
-  all.jsd = finite(divergences.jsd);
-  all.top1 = finite(divergences.top1);
   return all;
 }
 
@@ -82,11 +83,11 @@ void StoreStates(Decoder& decoder, const std::vector<Row>& rows, const Path& pat
   writer.Commit();
 }
 
-Reference StoredReference(const Path& states, const Head& head, const Runtime& runtime) {
-  return {head, [file = SafetensorsFile(states), runtime](const Wave& wave) {
-            file.Evict();
-            return file.Get(kStates).narrow(0, wave.first_token, wave.tokens).to(runtime.options());
-          }};
+States StoredStates(const Path& path, const Runtime& runtime) {
+  return [file = SafetensorsFile(path), runtime](const Wave& wave) {
+    file.Evict();
+    return file.Get(kStates).narrow(0, wave.first_token, wave.tokens).to(runtime.options());
+  };
 }
 
 void ScoreRows(Decoder& decoder, const std::vector<Row>& rows, const ScoringOptions& options,
@@ -101,9 +102,10 @@ void ScoreRows(Decoder& decoder, const std::vector<Row>& rows, const ScoringOpti
   }
   Progress progress(options.label, tokens * decoder.config().layers);
   for (const Wave& wave : decoder.Waves(sequences)) {
-    const Tensor states = decoder.Run(wave, &progress);
+    const Tensor states = options.states ? options.states(wave) : decoder.Run(wave, &progress);
     const Targets targets = TargetsOf(wave, first_scored);
     const RowScores all = ScoreWave(decoder, wave, states, targets, options.reference);
+    if (options.states) progress.Advance(wave.tokens * decoder.config().layers);
     int64_t first = 0;
     for (const int64_t count : targets.counts) {
       consume(Slice(all, first, count));

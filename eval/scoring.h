@@ -19,22 +19,27 @@ struct RowScores {
   std::vector<double> top1;
 };
 
-// The model to compare with, as its output head and its final hidden states for any wave.
-struct Reference {
-  Head head;
-  std::function<Tensor(const Wave&)> states;
-};
-Reference LiveReference(Decoder& decoder);
+// A model's final hidden states for any wave: [tokens, hidden].
+using States = std::function<Tensor(const Wave&)>;
+
 // Stores the rows' final hidden states, which are far smaller than their logits.
 void StoreStates(Decoder& decoder, const std::vector<Row>& rows, const Path& path,
                  const std::string& label);
 // For scoring the same rows, with their prompts.
-Reference StoredReference(const Path& states, const Head& head, const Runtime& runtime);
+States StoredStates(const Path& path, const Runtime& runtime);
+
+// The model to compare with.
+struct Reference {
+  Head head;
+  States states;
+};
+Reference LiveReference(Decoder& decoder);
 
 struct ScoringOptions {
   std::string label = "scoring";  // of the progress bar
   bool no_prompt = false;         // leave each row's prompt out altogether
   std::optional<Reference> reference;
+  States states;  // the scored model's own, if they are known: its layers are then not run
 };
 
 // Scores each row's completion given its prompt, or all of a row that has none. A sequence's first

@@ -203,14 +203,16 @@ class Runner {
     return ReadCompletions(folder_.path() / InVariant(name, kGenerationsFile));
   }
 
-  // The original comes first, and leaves its hidden states for the others to be compared with.
+  // The original comes first, and leaves its hidden states. It is scored from those, and the others
+  // are compared with them.
   void ScoreText(Subject& subject) {
     const std::vector<Row> rows =
         job_.text ? job_.text->rows() : Completed(job_.prompts, CompletionsOf(kOriginal));
     const std::string& name = subject.result.name;
     const Json inputs = {subject.identity, FingerprintOf(rows)};
     const std::string states = InVariant(kOriginal, kStatesFile);
-    if (subject.result.kind == VariantKind::kOriginal) {
+    const bool original = subject.result.kind == VariantKind::kOriginal;
+    if (original) {
       Stage(states, inputs, [&](const Path& path) {
         StoreStates(Original(), rows, path, "original: reading the text");
       });
@@ -220,9 +222,10 @@ class Runner {
       Decoder& decoder = DecoderFor(subject);
       const bool same_head = subject.result.kind != VariantKind::kOutside;
       const Head head = same_head ? decoder.head() : PlaceHead(*checkpoint_, decoder.runtime());
-      const ScoringOptions options{
-          .label = name + ": scoring the text",
-          .reference = StoredReference(folder_.path() / states, head, decoder.runtime())};
+      const States stored = StoredStates(folder_.path() / states, decoder.runtime());
+      const ScoringOptions options{.label = name + ": scoring the text",
+                                   .reference = Reference{head, stored},
+                                   .states = original ? stored : nullptr};
       WriteScores(path, decoder, rows, options);
     });
     const Json means = SummarizeScores(folder_.path() / output);

@@ -3,57 +3,90 @@
 #include <algorithm>
 
 #include <ATen/ops/full.h>
+#include <ATen/ops/where.h>
 
-#include "cuda/score_tiles.h"
+#include "ops/gpu/score.h"
 #include "ops/kernel_check.h"
 #include "ops/linear.h"
+#include "ops/score_problems.h"
 
 namespace winnow {
 namespace {
 
-// The rows whose logits the plain forms hold at once: 16 MiB of them on a CPU, 512 MiB on a GPU.
-int64_t RowsAtOnce(const Head& head) {
-  const int64_t logits = int64_t{1} << (head.weight.is_cuda() ? 27 : 22);
-  return std::max<int64_t>(16, logits / head.weight.size(0));
+at::ScalarType ScoresType(const Tensor& hidden) {
+  return hidden.scalar_type() == at::kDouble ? at::kDouble : at::kFloat;
 }
 
-TokenScores ScoreTokensTuned(const Tensor& hidden, const Head& head, const Tensor& targets) {
-#ifdef WINNOW_WITH_CUDA
-  if (hidden.is_cuda()) return ScoreTokensCuda(hidden, head, targets);
-#endif
-  return ScoreTokensCpu(hidden, head, targets);
+// [rows, tokens]
+Tensor Nans(int64_t rows, const Tensor& hidden) {
+  return at::full({rows, hidden.size(0)}, NAN, hidden.options().dtype(ScoresType(hidden)));
 }
 
-Problem ScoreProblem(ProblemInputs& inputs) {
-  const KernelShape& shape = inputs.shape();
-  const Runtime& runtime = inputs.runtime();
-  const Tensor hidden = inputs.Values({shape.tokens, shape.hidden});
-  const Head head{Place(inputs.Weight(shape.vocabulary, shape.hidden), runtime), 0.75};
-  const Tensor targets =
-      (at::arange(shape.tokens, runtime.options().dtype(at::kLong)) * 977 - 1) % shape.vocabulary;
-  const auto run = [=]() -> Problem::Results {
-    const TokenScores scores = ScoreTokens(hidden, head, targets, runtime);
-    return {scores.log_prob, scores.entropy, scores.variance};
-  };
-  return {run, 2.0 * static_cast<double>(shape.tokens * shape.hidden * shape.vocabulary)};
+void RequireShapes(const Tensor& hidden, const Head& head, const Tensor& targets,
+                   int64_t vocabulary) {
+  TORCH_CHECK(hidden.dim() == 2 && targets.sizes().equals({hidden.size(0)}) &&
+                  head.weight.sizes().equals({vocabulary, hidden.size(1)}) &&
+                  (!head.bias.defined() || head.bias.sizes().equals({vocabulary})),
+              "cannot score the states ", hidden.sizes(), " and the targets ", targets.sizes(),
+              " with the head ", head.weight.sizes(), " and its bias, in a vocabulary of ",
+              vocabulary);
 }
 
-// The problem spills over one tile in both directions, by an odd amount.
-std::vector<KernelShape> CheckedShapes(const Runtime& runtime) {
-  return {{.tokens = runtime.device.is_cuda() ? cuda::TileShape().rows + 3 : 67,
-           .hidden = 24,
-           .vocabulary = cuda::TileShape().columns + 11}};
+// A model's logits by LibTorch alone, a few rows at a time.
+class PlainLogits {
+ public:
+  PlainLogits(const Tensor& hidden, const Head& head) : hidden_(hidden), head_(head) {
+    head_.weight = head.weight.to(hidden.scalar_type());
+  }
+
+  // The rows to hold at once: 4 million logits on a CPU, and 64 million on a GPU.
+  int64_t step() const {
+    return std::max<int64_t>(16, (1 << (hidden_.is_cuda() ? 26 : 22)) / head_.weight.size(0));
+  }
+  Tensor From(int64_t row) const {
+    return Logits(hidden_.slice(0, row, row + step()), head_,
+                  {.device = hidden_.device(), .dtype = hidden_.scalar_type(), .tuned = false});
+  }
+
+ private:
+  Tensor hidden_;
+  Head head_;
+};
+
+// Writes `values` over the rows of `all` from `first` on.
+void Put(const Tensor& all, int64_t first, const Tensor& values) {
+  all.narrow(0, first, values.size(0)).copy_(values);
 }
 
-KernelCheck tuned_scoring({"score", [](const Runtime&) { return true; }, ScoreProblem,
-                           CheckedShapes, Used::kInPasses});
+Tensor AtTargets(const Tensor& log_p, const Tensor& targets, int64_t first) {
+  return log_p.gather(1, targets.narrow(0, first, log_p.size(0)).unsqueeze(1)).squeeze(1);
+}
+
+// Returns the log-probabilities.
+Tensor PutScores(const TokenScores& scores, int64_t first, const Tensor& logits,
+                 const Tensor& targets) {
+  Tensor log_p = logits.log_softmax(1);
+  const Tensor p = log_p.exp();
+  const Tensor mean = (p * log_p).sum(1);
+  Put(scores.log_prob, first, AtTargets(log_p, targets, first));
+  Put(scores.entropy, first, -mean);
+  Put(scores.variance, first, (log_p - mean.unsqueeze(1)).square_().mul_(p).sum(1));
+  Put(scores.argmax, first, logits.argmax(1));
+  return log_p;
+}
+
+bool NotFloat64(const Runtime& runtime) { return runtime.dtype != at::kDouble; }
+
+KernelCheck tuned_score({"score", NotFloat64, ScoringProblem, ScoringShapes, Used::kInPasses});
+KernelCheck tuned_compare({"compare", NotFloat64, ComparingProblem, ScoringShapes,
+                           Used::kInPasses});
 
 }  // namespace
 
-TokenScores TokenScores::Unwritten(int64_t tokens, at::Device device) {
-  const Tensor values = at::full({3, tokens}, NAN, at::TensorOptions(at::kFloat).device(device));
+TokenScores TokenScores::Unwritten(const Tensor& hidden) {
+  const Tensor values = Nans(3, hidden);
   return {values[0], values[1], values[2],
-          at::full({tokens}, -1, values.options().dtype(at::kLong))};
+          at::full({hidden.size(0)}, -1, hidden.options().dtype(at::kLong))};
 }
 
 ScoreOutputs TokenScores::pointers() const {
@@ -61,53 +94,75 @@ ScoreOutputs TokenScores::pointers() const {
           argmax.data_ptr<int64_t>()};
 }
 
+TokenComparison TokenComparison::Unwritten(const Tensor& hidden) {
+  const Tensor values = Nans(4, hidden);
+  return {TokenScores::Unwritten(hidden), values[0], values[1], values[2], values[3]};
+}
+
+CompareOutputs TokenComparison::pointers() const {
+  return {scores.pointers(), reference_log_prob.data_ptr<float>(), kl.data_ptr<float>(),
+          jsd.data_ptr<float>(), top1.data_ptr<float>()};
+}
+
 Tensor Logits(const Tensor& hidden, const Head& head, const Runtime& runtime) {
-  return Linear(hidden, head.weight, runtime).to(at::kFloat).mul_(head.scale);
+  Tensor logits = Linear(hidden, head.weight, runtime).to(ScoresType(hidden));
+  if (head.bias.defined()) logits.add_(head.bias);
+  if (head.cap > 0) return logits.mul_(head.scale / head.cap).tanh_().mul_(head.cap);
+  return head.scale == 1 ? logits : logits.mul_(head.scale);
 }
 
 TokenScores ScoreTokens(const Tensor& hidden, const Head& head, const Tensor& targets,
                         const Runtime& runtime) {
-  return tuned_scoring.Allows(runtime) ? ScoreTokensTuned(hidden, head, targets)
-                                       : ScoreTokensPlain(hidden, head, targets);
+  RequireShapes(hidden, head, targets, head.weight.size(0));
+  if (!tuned_score.Allows(runtime)) return ScoreTokensPlain(hidden, head, targets);
+  return runtime.gpu_kernels() ? gpu::ScoreTokens(hidden, head, targets, runtime)
+                               : ScoreTokensCpu(hidden, head, targets);
+}
+
+TokenComparison CompareTokens(const Tensor& reference_hidden, const Head& reference_head,
+                              const Tensor& hidden, const Head& head, const Tensor& targets,
+                              const Runtime& runtime) {
+  RequireShapes(hidden, head, targets, head.weight.size(0));
+  RequireShapes(reference_hidden, reference_head, targets, head.weight.size(0));
+  if (!tuned_compare.Allows(runtime)) {
+    return CompareTokensPlain(reference_hidden, reference_head, hidden, head, targets);
+  }
+  return runtime.gpu_kernels()
+             ? gpu::CompareTokens(reference_hidden, reference_head, hidden, head, targets, runtime)
+             : CompareTokensCpu(reference_hidden, reference_head, hidden, head, targets);
 }
 
 TokenScores ScoreTokensPlain(const Tensor& hidden, const Head& head, const Tensor& targets) {
-  TokenScores scores = TokenScores::Unwritten(hidden.size(0), hidden.device());
-  const Head converted{head.weight.to(hidden.scalar_type()), head.scale};
-  const Runtime plain{hidden.device(), hidden.scalar_type(), /*tuned=*/false};
-  const int64_t step = RowsAtOnce(head);
-  for (int64_t row = 0; row < hidden.size(0); row += step) {
-    const auto rows = [&](const Tensor& tensor) { return tensor.slice(0, row, row + step); };
-    const Tensor logits = Logits(rows(hidden), converted, plain);
-    const Tensor log_p = logits.log_softmax(1);
-    const Tensor p = log_p.exp();
-    const Tensor mean = (p * log_p).sum(1, /*keepdim=*/true);
-    rows(scores.log_prob).copy_(log_p.gather(1, rows(targets).unsqueeze(1)).squeeze(1));
-    rows(scores.entropy).copy_(-mean.squeeze(1));
-    rows(scores.variance).copy_((log_p - mean).square_().mul_(p).sum(1));
-    rows(scores.argmax).copy_(logits.argmax(1));
+  TokenScores scores = TokenScores::Unwritten(hidden);
+  const PlainLogits logits(hidden, head);
+  for (int64_t row = 0; row < hidden.size(0); row += logits.step()) {
+    PutScores(scores, row, logits.From(row), targets);
   }
   return scores;
 }
 
-TokenDivergences CompareTokens(const Tensor& reference_hidden, const Head& reference_head,
-                               const Tensor& hidden, const Head& head, const Runtime& runtime) {
-  const Tensor values = at::empty({3, hidden.size(0)}, runtime.options().dtype(at::kFloat));
-  TokenDivergences result{values[0], values[1], values[2]};
-  const int64_t step = RowsAtOnce(head);
-  for (int64_t row = 0; row < hidden.size(0); row += step) {
-    const auto rows = [&](const Tensor& tensor) { return tensor.slice(0, row, row + step); };
-    const Tensor log_p = Logits(rows(reference_hidden), reference_head, runtime).log_softmax(1);
-    const Tensor log_q = Logits(rows(hidden), head, runtime).log_softmax(1);
+TokenComparison CompareTokensPlain(const Tensor& reference_hidden, const Head& reference_head,
+                                   const Tensor& hidden, const Head& head, const Tensor& targets) {
+  TokenComparison result = TokenComparison::Unwritten(hidden);
+  const PlainLogits of_reference(reference_hidden, reference_head);
+  const PlainLogits of_model(hidden, head);
+  for (int64_t row = 0; row < hidden.size(0); row += of_model.step()) {
+    const Tensor log_q = PutScores(result.scores, row, of_model.From(row), targets);
+    const Tensor logits = of_reference.From(row);
+    const Tensor log_p = logits.log_softmax(1);
+    Put(result.reference_log_prob, row, AtTargets(log_p, targets, row));
+    Put(result.top1, row, logits.argmax(1) == result.scores.argmax.narrow(0, row, logits.size(0)));
+
+    // The terms of cuda/score_divergence.h, with expm1 and log1p in place of its series.
     const Tensor gap = log_p - log_q;
-    const Tensor p = log_p.exp();
-    // log(m / max(p, q)) for the mixture m, in a form that is exactly 0 where p = q.
-    const Tensor mixture = gap.abs().neg_().expm1_().mul_(0.5).log1p_();
-    const Tensor jsd = (gap.clamp_max(0) - mixture).mul_(p).sum(1) -
-                       (gap.clamp_min(0) + mixture).mul_(log_q.exp()).sum(1);
-    rows(result.kl).copy_((p * gap).sum(1).clamp_min(0));
-    rows(result.jsd).copy_((jsd / 2).clamp_min(0));
-    rows(result.top1).copy_(log_p.argmax(1) == log_q.argmax(1));
+    const Tensor size = gap.abs();
+    const Tensor larger = log_p.maximum(log_q).exp_();
+    const Tensor t_less_1 = (-size).expm1_();
+    const Tensor t_size = (t_less_1 + 1).mul_(size);
+    const Tensor kl = at::where(gap > 0, size + t_less_1, -t_less_1 - t_size);
+    const Tensor twice_jsd = (t_less_1 / 2).log1p_().mul_(-2 - t_less_1).sub_(t_size);
+    Put(result.kl, row, kl.mul_(larger).sum(1).clamp_min(0));
+    Put(result.jsd, row, (twice_jsd.mul_(larger).sum(1) / 2).clamp_min(0));
   }
   return result;
 }

@@ -1,126 +1,320 @@
-// Runs the CUDA scoring path on the host, thread by thread, with a plain product in place of
-// cuBLAS.
+// Runs the CUDA scoring loops and kernels on the host, with a plain product in place of cuBLAS.
 
-#include "cuda/score_tiles.h"
-
-#include <array>
-#include <bit>
 #include <memory>
 #include <random>
 #include <vector>
 
 #include <gtest/gtest.h>
 
+#include "cuda/score_compare.h"
+#include "tests/support/emulator.h"
+
 namespace winnow::cuda {
 namespace {
 
 template <typename T>
-float Dot(const ScoreProblem<T>& problem, int64_t row, int64_t column) {
+float Dot(const T* a, const T* b, int64_t width) {
   float sum = 0;
-  for (int64_t k = 0; k < problem.width; ++k) {
-    sum += Widen(problem.hidden[row * problem.width + k]) *
-           Widen(problem.head[column * problem.width + k]);
-  }
+  for (int64_t k = 0; k < width; ++k) sum += Widen(a[k]) * Widen(b[k]);
   return sum;
 }
 
-template <typename T>
-void Emulate(const ScoreProblem<T>& problem, TileShape shape) {
-  // Of the exact size, for the sanitizer, and full of NaNs.
-  const int64_t bytes = WorkspaceLayout<T>(problem, shape).bytes;
-  const std::unique_ptr<void, decltype(&free)> workspace(aligned_alloc(256, bytes), free);
-  std::memset(workspace.get(), 0xFF, bytes);
-  ForEachTile(problem, shape, workspace.get(), [&](const Tile<T>& tile) {
-    for (int64_t row = 0; row < tile.rows; ++row) {
-      for (int64_t column = 0; column < tile.columns; ++column) {
-        tile.logits[row * tile.stride + column] =
-            Narrow<T>(Dot(problem, tile.first_row + row, tile.first_column + column));
-      }
-    }
-    for (int64_t row = 0; row < tile.rows; ++row) {
-      std::array<SoftmaxState, kScoreThreads> states{};
-      for (int thread = 0; thread < kScoreThreads; ++thread) {
-        states[thread] = ScanRow(tile, row, thread, problem.scale);
-      }
-      for (int half = kScoreThreads / 2; half > 0; half /= 2) {
-        for (int thread = 0; thread < kScoreThreads; ++thread) {
-          MergeHalves(states.data(), half, thread);
+// The lanes take turns, a step each, so two that shared memory would spoil each other's tiles.
+class TakingTurns {
+ public:
+  template <typename T>
+  void Multiply(int lane, const TileProduct<T>& p) {
+    steps_[lane].emplace_back([p](HostLauncher /*launcher*/) {
+      for (int64_t row = 0; row < p.rows; ++row) {
+        for (int64_t column = 0; column < p.columns; ++column) {
+          p.out[row * p.stride + column] =
+              Narrow<T>(Dot(p.x + row * p.width, p.weight + column * p.width, p.width));
         }
       }
-      FoldRow(problem, tile, row, states[0]);
+    });
+  }
+  template <typename Kernel>
+  void Run(int lane, const Kernel& kernel) {
+    steps_[lane].emplace_back([kernel](HostLauncher launcher) { LaunchOnHost(kernel, launcher); });
+  }
+
+  void Finish(HostLauncher launcher) {
+    for (size_t i = 0; i < steps_[0].size(); ++i) {
+      for (const auto& steps : steps_) {
+        if (i < steps.size()) steps[i](launcher);
+      }
     }
-  });
+  }
+
+ private:
+  std::vector<std::function<void(HostLauncher)>> steps_[kScoreLanes];
+};
+
+template <typename T>
+struct Model {
+  // The values are small multiples of a half, so that every type holds them and their products.
+  Model(int64_t tokens, int64_t vocabulary, int64_t width, bool extras, int seed)
+      : width(width), cap(extras ? 9 : 0) {
+    std::mt19937 random(seed);
+    const auto values = [&](int64_t count) {
+      std::vector<T> drawn(count);
+      for (T& value : drawn) value = Narrow<T>(static_cast<float>(random() % 13) / 2 - 3);
+      return drawn;
+    };
+    hidden = values(tokens * width);
+    weight = values(vocabulary * width);
+    if (extras) bias = values(vocabulary);
+  }
+
+  ScoredModel<T> pointers() const {
+    return {hidden.data(), weight.data(), bias.empty() ? nullptr : bias.data(), width, scale, cap};
+  }
+  int64_t tokens() const { return std::ssize(hidden) / width; }
+  int64_t vocabulary() const { return std::ssize(weight) / width; }
+
+  std::vector<double> LogProbs(int64_t row) const {
+    std::vector<double> logits(vocabulary());
+    for (size_t i = 0; i < logits.size(); ++i) {
+      const double product = Dot(&hidden[row * width], &weight[i * width], width);
+      logits[i] = (product + (bias.empty() ? 0 : Widen(bias[i]))) * scale;
+      if (cap > 0) logits[i] = cap * std::tanh(logits[i] / cap);
+    }
+    const double top = *std::max_element(logits.begin(), logits.end());
+    double sum = 0;
+    for (const double logit : logits) sum += std::exp(logit - top);
+    for (double& logit : logits) logit -= top + std::log(sum);
+    return logits;
+  }
+
+  std::vector<T> hidden;
+  std::vector<T> weight;
+  std::vector<T> bias;
+  int64_t width;
+  float scale = 0.75;
+  float cap;
+};
+
+// The outputs, unwritten, and targets at the edges of the tiles.
+struct Results {
+  Results(int64_t tokens, int64_t vocabulary, TileShape shape)
+      : targets(tokens, vocabulary - 1), argmax(tokens, -1) {
+    for (int64_t row = 1; row < tokens; ++row) {
+      targets[row] = (row - 1) * std::min(shape.columns, vocabulary - 2) % vocabulary;
+    }
+    for (auto* values : {&log_prob, &entropy, &variance, &reference_log_prob, &kl, &jsd, &top1}) {
+      values->assign(tokens, NAN);
+    }
+  }
+
+  CompareOutputs pointers() {
+    return {{log_prob.data(), entropy.data(), variance.data(), argmax.data()},
+            reference_log_prob.data(),
+            kl.data(),
+            jsd.data(),
+            top1.data()};
+  }
+
+  std::vector<int64_t> targets, argmax;
+  std::vector<float> log_prob, entropy, variance, reference_log_prob, kl, jsd, top1;
+};
+
+// Of the exact size, for the sanitizer, and full of NaNs.
+template <typename T>
+std::unique_ptr<T, decltype(&free)> Workspace(const TileLayout& layout) {
+  const size_t bytes = layout.elements * sizeof(T);
+  return {static_cast<T*>(std::memset(aligned_alloc(256, bytes), 0xFF, bytes)), free};
 }
 
 template <typename T>
-void ExpectRowMatchesFloat64(const ScoreProblem<T>& problem, int64_t row) {
-  std::vector<double> logits(problem.vocabulary);
-  for (int64_t i = 0; i < problem.vocabulary; ++i) logits[i] = Dot(problem, row, i) * problem.scale;
-  const auto top = std::max_element(logits.begin(), logits.end());
-  double sum = 0;
-  for (const double logit : logits) sum += std::exp(logit - *top);
-  const double normaliser = *top + std::log(sum);
+Results Score(const Model<T>& model, TileShape shape = {}, HostLauncher launcher = Emulate) {
+  Results results(model.tokens(), model.vocabulary(), shape);
+  std::vector<ScannedRow> scanned(model.tokens(), {{NAN, NAN, NAN, NAN, -1}, NAN});
+  const TileLayout layout(model.tokens(), model.vocabulary(), shape, 1);
+  const auto workspace = Workspace<T>(layout);
+  const ScoreProblem<T> problem{model.pointers(), results.targets.data(),
+                                model.tokens(),   model.vocabulary(),
+                                scanned.data(),   results.pointers().scores};
+  TakingTurns lanes;
+  ScoreInTiles(lanes, problem, layout, workspace.get());
+  lanes.Finish(launcher);
+  return results;
+}
+
+template <typename T>
+Results Compare(const Model<T>& reference, const Model<T>& model, int64_t tile_rows = 4,
+                HostLauncher launcher = Emulate) {
+  const TileShape shape{tile_rows, model.vocabulary()};
+  Results results(model.tokens(), model.vocabulary(), shape);
+  const TileLayout layout(model.tokens(), model.vocabulary(), shape, 2);
+  const auto workspace = Workspace<T>(layout);
+  const CompareProblem<T> problem{{reference.pointers(), model.pointers()},
+                                  results.targets.data(),
+                                  model.tokens(),
+                                  model.vocabulary(),
+                                  results.pointers()};
+  TakingTurns lanes;
+  CompareInTiles(lanes, problem, layout, workspace.get());
+  lanes.Finish(launcher);
+  return results;
+}
+
+int64_t Argmax(const std::vector<double>& values) {
+  return std::max_element(values.begin(), values.end()) - values.begin();
+}
+
+void ExpectScores(const Results& found, int64_t row, const std::vector<double>& log_q) {
   double mean = 0;
   double square = 0;
-  for (const double logit : logits) {
-    mean += std::exp(logit - normaliser) * (logit - normaliser);
-    square += std::exp(logit - normaliser) * (logit - normaliser) * (logit - normaliser);
+  for (const double value : log_q) {
+    mean += std::exp(value) * value;
+    square += std::exp(value) * value * value;
   }
-  EXPECT_NEAR(problem.out.log_prob[row], logits[problem.targets[row]] - normaliser, 1e-5);
-  EXPECT_NEAR(problem.out.entropy[row], -mean, 1e-5);
-  EXPECT_NEAR(problem.out.variance[row], square - mean * mean, 1e-5);
-  EXPECT_EQ(problem.out.argmax[row], top - logits.begin());
+  EXPECT_NEAR(found.log_prob[row], log_q[found.targets[row]], 1e-5);
+  EXPECT_NEAR(found.entropy[row], -mean, 1e-5);
+  EXPECT_NEAR(found.variance[row], square - mean * mean, 1e-5);
+  EXPECT_EQ(found.argmax[row], Argmax(log_q));
 }
 
+// KL and JSD are held to a relative error.
 template <typename T>
-void Check(int64_t tokens, int64_t vocabulary, TileShape shape) {
-  SCOPED_TRACE(testing::Message() << tokens << " x " << vocabulary);
-  constexpr int64_t kWidth = 3;
-  std::mt19937 random(vocabulary);
-  const auto values = [&](int64_t rows) {
-    std::vector<T> matrix(rows * kWidth);
-    for (T& value : matrix) value = Narrow<T>(static_cast<float>(random() % 13) / 2 - 3);
-    return matrix;
-  };
-  const std::vector<T> hidden = values(tokens);
-  const std::vector<T> head = values(vocabulary);
-  std::vector<int64_t> targets(tokens, vocabulary - 1);
-  for (int64_t row = 1; row < tokens; ++row) targets[row] = (row - 1) * shape.columns % vocabulary;
-  std::vector<float> log_prob(tokens, NAN);
-  std::vector<float> entropy(tokens, NAN);
-  std::vector<float> variance(tokens, NAN);
-  std::vector<int64_t> argmax(tokens, -1);
-  const ScoreProblem<T> problem{
-      hidden.data(),  head.data(),
-      targets.data(), tokens,
-      vocabulary,     kWidth,
-      0.75F,          {log_prob.data(), entropy.data(), variance.data(), argmax.data()}};
-  Emulate(problem, shape);
-  for (int64_t row = 0; row < tokens; ++row) ExpectRowMatchesFloat64(problem, row);
+void ExpectComparison(const Results& found, const Model<T>& reference, const Model<T>& model,
+                      double tolerance = 1e-5) {
+  for (int64_t row = 0; row < model.tokens(); ++row) {
+    const std::vector<double> log_p = reference.LogProbs(row);
+    const std::vector<double> log_q = model.LogProbs(row);
+    double kl = 0;
+    double jsd = 0;
+    for (size_t i = 0; i < log_p.size(); ++i) {
+      const double p = std::exp(log_p[i]);
+      const double q = std::exp(log_q[i]);
+      const double log_mixture = std::log((p + q) / 2);
+      kl += p * (log_p[i] - log_q[i]);
+      jsd += (p * (log_p[i] - log_mixture) + q * (log_q[i] - log_mixture)) / 2;
+    }
+    ExpectScores(found, row, log_q);
+    EXPECT_NEAR(found.reference_log_prob[row], log_p[found.targets[row]], 1e-5);
+    EXPECT_NEAR(found.kl[row], kl, tolerance * kl);
+    EXPECT_NEAR(found.jsd[row], jsd, tolerance * jsd);
+    EXPECT_EQ(found.top1[row], Argmax(log_p) == Argmax(log_q));
+  }
 }
+
+struct Case {
+  int64_t tokens;
+  int64_t vocabulary;
+  TileShape shape;
+  bool extras;
+};
+constexpr Case kCases[] = {{1, 1, {}, true},
+                           {1, 49'155, {}, false},
+                           {2, 16'896, {}, true},
+                           {7, 37, {3, 16}, true},
+                           {6, 9, {5, 8}, false}};
 
 template <typename T>
 class ScoreTiles : public testing::Test {};
 using Types = testing::Types<float, Bfloat16, Float16>;
 TYPED_TEST_SUITE(ScoreTiles, Types);
 
-TYPED_TEST(ScoreTiles, MatchFloat64) {
-  Check<TypeParam>(1, 1, {});
-  Check<TypeParam>(3, 49'155, {});
-  Check<TypeParam>(2, 2 * 8'448, {});
-  Check<TypeParam>(11, 37, {4, 16});
-  Check<TypeParam>(8, 9, {4, 8});
+TYPED_TEST(ScoreTiles, OneModelMatchesFloat64) {
+  for (const auto& [tokens, vocabulary, shape, extras] : kCases) {
+    SCOPED_TRACE(testing::Message() << tokens << " x " << vocabulary);
+    const Model<TypeParam> model(tokens, vocabulary, 3, extras, 1);
+    const Results found = Score(model, shape);
+    for (int64_t row = 0; row < tokens; ++row) ExpectScores(found, row, model.LogProbs(row));
+    EXPECT_EQ(Score(model, shape, EmulateReversed).entropy, found.entropy);
+  }
 }
 
-TEST(ScoreTiles, CoverMoreThanTwoBillionLogitsOnceInBoundedMemory) {
-  const ScoreProblem<Bfloat16> problem{.tokens = 16'385, .vocabulary = 151'936};
-  const int64_t bytes = WorkspaceLayout<Bfloat16>(problem, {}).bytes;
-  EXPECT_LT(bytes, 133 << 20);
-  const std::unique_ptr<void, decltype(&free)> workspace(malloc(bytes), free);
+TYPED_TEST(ScoreTiles, TwoModelsMatchFloat64) {
+  for (const auto& [tokens, vocabulary, shape, extras] : kCases) {
+    SCOPED_TRACE(testing::Message() << tokens << " x " << vocabulary);
+    const Model<TypeParam> reference(tokens, vocabulary, 2, extras && tokens > 2, 2);
+    const Model<TypeParam> model(tokens, vocabulary, 3, extras, 1);
+    ExpectComparison(Compare(reference, model, shape.rows), reference, model);
+  }
+}
+
+TEST(CompareRows, DependsOnNeitherTheTilesNorTheOrderOfTheThreads) {
+  const Model<Bfloat16> reference(3, 4'107, 2, true, 2);
+  const Model<Bfloat16> model(3, 4'107, 3, false, 1);
+  const Results together = Compare(reference, model);
+  const Results alone = Compare(reference, model, 1, EmulateReversed);
+  EXPECT_EQ(alone.entropy, together.entropy);
+  EXPECT_EQ(alone.kl, together.kl);
+  EXPECT_EQ(alone.jsd, together.jsd);
+}
+
+TEST(CompareRows, EqualModelsDoNotDiverge) {
+  const Model<Bfloat16> model(2, 4'107, 3, true, 1);
+  const Results found = Compare(model, model);
+  EXPECT_EQ(found.kl, std::vector<float>(2, 0));
+  EXPECT_EQ(found.jsd, std::vector<float>(2, 0));
+  EXPECT_EQ(found.top1, std::vector<float>(2, 1));
+  EXPECT_EQ(found.reference_log_prob, found.log_prob);
+}
+
+// The logits are exact, so all error is the kernel's. KL runs from 1e-8 to either side of where the
+// series end.
+TEST(CompareRows, ASmallDivergenceKeepsItsRelativeAccuracy) {
+  const Model<float> reference(1, 1'003, 3, false, 1);
+  for (const float step : {0x1p-14F, 0x1p-11F, 0x1p-6F, 0x1p-3F, 0x1p-2F}) {
+    SCOPED_TRACE(step);
+    Model<float> model = reference;
+    model.bias = Model<float>(1, 1'003, 3, true, 2).bias;
+    for (float& value : model.bias) value *= step;
+    ExpectComparison(Compare(reference, model), reference, model);
+  }
+}
+
+TEST(ScoreTiles, ALogitThatIsNotFiniteReachesTheResults) {
+  const Model<float> sound(1, 1'031, 1, false, 1);
+  for (const auto& [token, value] :
+       {std::pair{0, NAN}, {517, NAN}, {1'029, NAN}, {3, INFINITY}, {1'029, -INFINITY}}) {
+    SCOPED_TRACE(testing::Message() << value << " at " << token);
+    Model<float> damaged = sound;
+    damaged.bias.assign(1'031, 0);
+    damaged.bias[token] = value;
+    EXPECT_TRUE(std::isnan(Score(damaged, {1, 512}).log_prob[0]));
+    const Results first = Compare(damaged, sound);
+    const Results second = Compare(sound, damaged);
+    for (const float result : {first.reference_log_prob[0], first.kl[0], first.jsd[0],
+                               second.log_prob[0], second.kl[0], second.jsd[0]}) {
+      EXPECT_TRUE(std::isnan(result));
+    }
+  }
+}
+
+// Counts the products, and touches no memory.
+struct Counting {
+  void Multiply(int /*lane*/, const TileProduct<Bfloat16>& product) {
+    logits += product.rows * product.columns;
+  }
+  template <typename Kernel>
+  void Run(int /*lane*/, const Kernel& /*kernel*/) {}
+
   int64_t logits = 0;
-  ForEachTile(problem, {}, workspace.get(),
-              [&](const Tile<Bfloat16>& tile) { logits += tile.rows * tile.columns; });
-  EXPECT_EQ(logits, int64_t{16'385} * 151'936);
+};
+
+TEST(ScoreTiles, MultiplyMoreThanTwoBillionLogitsOnceInBoundedMemory) {
+  constexpr int64_t kTokens = 16'385;
+  constexpr int64_t kVocabulary = 151'936;
+  const TileLayout one(kTokens, kVocabulary, {}, 1);
+  const TileLayout two(kTokens, kVocabulary,
+                       ComparedShape<Bfloat16>(kVocabulary, kCompareWorkspaceBytes), 2);
+  EXPECT_LE(one.elements * 2, 132 << 20);
+  EXPECT_LE(two.elements * 2, 896 << 20);
+  EXPECT_EQ(two.rows, 768);
+
+  const std::unique_ptr<Bfloat16, decltype(&free)> workspace(
+      static_cast<Bfloat16*>(malloc(two.elements * 2)), free);
+  Counting lanes;
+  ScoreInTiles(lanes, ScoreProblem<Bfloat16>{.tokens = kTokens, .vocabulary = kVocabulary}, one,
+               workspace.get());
+  EXPECT_EQ(lanes.logits, kTokens * kVocabulary);
+  CompareInTiles(lanes, CompareProblem<Bfloat16>{.tokens = kTokens, .vocabulary = kVocabulary}, two,
+                 workspace.get());
+  EXPECT_EQ(lanes.logits, 3 * kTokens * kVocabulary);
 }
 
 }  // namespace

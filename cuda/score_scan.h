@@ -1,0 +1,173 @@
+// From a row of products to its logits and their softmax state: what both scoring kernels do.
+#pragma once
+
+#include <cfloat>
+
+#include "cuda/kernel.h"
+#include "cuda/softmax_state.h"
+
+namespace winnow::cuda {
+
+// With z = scale * (hidden * weight' + bias), its logits are cap * tanh(z / cap), or z itself.
+// T is float, Bfloat16 or Float16.
+template <typename T>
+struct ScoredModel {
+  const T* hidden;  // [tokens, width]
+  const T* weight;  // [vocabulary, width]
+  const T* bias;    // [vocabulary], starting on 16 bytes; or null
+  int64_t width;
+  float scale;
+  float cap;  // 0 for none
+
+  // Few models have a bias or a cap. A loop that is given Bare() is compiled without either.
+  WINNOW_HOST_DEVICE bool IsBare() const { return bias == nullptr && cap == 0; }
+  WINNOW_HOST_DEVICE ScoredModel Bare() const { return {hidden, weight, nullptr, width, scale, 0}; }
+};
+
+// On a GPU each of these is one instruction. The power is good to 2 units in the last place, and
+// the logarithm to 2^-22 from a half to two.
+WINNOW_DEVICE float FastExp2(float x) {
+#ifdef __CUDA_ARCH__
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return exp2f(x);
+#endif
+}
+WINNOW_DEVICE float FastLog2(float x) {
+#ifdef __CUDA_ARCH__
+  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return log2f(x);
+#endif
+}
+
+inline constexpr float kLog2OfE = 1.44269504F;
+
+template <typename T, int N>
+WINNOW_DEVICE Packet<float, N> WidenAll(const Packet<T, N>& packet) {
+  Packet<float, N> wide;
+  if constexpr (std::is_same_v<T, Bfloat16> && N > 1) {
+    // Taken in pairs they cost one instruction each, and singly two.
+    const auto pairs = BitCast<Packet<uint32_t, N / 2>>(packet);
+    WINNOW_UNROLL
+    for (int i = 0; i < N; ++i) {
+      const uint32_t pair = pairs.values[i / 2];
+      wide.values[i] = BitCast<float>(i % 2 == 0 ? pair << 16 : pair & 0xFFFF0000U);
+    }
+  } else {
+    WINNOW_UNROLL
+    for (int i = 0; i < N; ++i) wide.values[i] = Widen(packet.values[i]);
+  }
+  return wide;
+}
+
+// The logits of N products from `column` on, which is a multiple of N. Each multiplication is an
+// fmaf, which no compiler fuses with what follows, so equal products give equal logits everywhere.
+template <typename T, int N>
+WINNOW_DEVICE Packet<float, N> LogitsOf(const Packet<T, N>& products, const ScoredModel<T>& model,
+                                        int column) {
+  Packet<float, N> logits = WidenAll(products);
+  if (model.bias != nullptr) {
+    const Packet<float, N> bias = WidenAll(Load<N>(model.bias + column));
+    WINNOW_UNROLL
+    for (int i = 0; i < N; ++i) logits.values[i] += bias.values[i];
+  }
+  WINNOW_UNROLL
+  for (float& logit : logits.values) logit = fmaf(logit, model.scale, 0);
+  if (model.cap > 0) {
+    const float inverse = 1 / model.cap;
+    WINNOW_UNROLL
+    for (float& logit : logits.values) logit = fmaf(tanhf(logit * inverse), model.cap, 0);
+  }
+  return logits;
+}
+
+// Consecutive products of one row.
+template <typename T>
+struct RowPart {
+  const T* products;  // [columns], starting on 16 bytes
+  int first_column;   // a multiple of 8
+  int columns;
+};
+
+// The logit of a token, or `otherwise` if the part does not hold it.
+template <typename T>
+WINNOW_DEVICE float LogitAt(const RowPart<T>& part, const ScoredModel<T>& model, int64_t token,
+                            float otherwise) {
+  const int64_t at = token - part.first_column;
+  if (at < 0 || at >= part.columns) return otherwise;
+  return LogitsOf(Load<1>(part.products + at), model, static_cast<int>(token)).values[0];
+}
+
+// Adds logits from `column` on, which is higher than any that the state has seen.
+template <int N>
+WINNOW_DEVICE void AddLogits(SoftmaxState& state, const Packet<float, N>& logits, int column) {
+  float top = logits.values[0];
+  WINNOW_UNROLL
+  for (int i = 1; i < N; ++i) top = fmaxf(top, logits.values[i]);
+  if (top > state.max) {
+    int at = N - 1;
+    WINNOW_UNROLL
+    for (int i = N - 2; i >= 0; --i) at = logits.values[i] == top ? i : at;
+    state = Rebased(state, top, FastExp2((state.max - top) * kLog2OfE));
+    state.argmax = column + at;
+  }
+  float sum = 0;  // apart, or a large total would swallow them one by one
+  WINNOW_UNROLL
+  for (const float logit : logits.values) {
+    const float shifted = logit - state.max;
+    const float weight = FastExp2(shifted * kLog2OfE);
+    const float weighted = weight * shifted;
+    sum += weight;
+    state.first += weighted;
+    state.second += weighted * shifted;
+  }
+  state.sum += sum;
+}
+
+// The state of every kScanners-th packet of a part, from number `scanner` on.
+template <int kScanners, typename T>
+WINNOW_DEVICE SoftmaxState ScanShare(int scanner, const RowPart<T>& part,
+                                     const ScoredModel<T>& model) {
+  constexpr int kSize = Packet<T>::kSize;
+  constexpr int kStep = kScanners * kSize;
+  constexpr int kInFlight = 4;  // loads of a thread, to cover the memory's latency
+  const int whole = part.columns / kSize * kSize;
+  SoftmaxState state = {-FLT_MAX, 0, 0, 0, 0};
+  const auto add = [&](const auto& products, int at) {
+    AddLogits(state, LogitsOf(products, model, part.first_column + at), part.first_column + at);
+  };
+
+  int at = scanner * kSize;
+  for (; at + (kInFlight - 1) * kStep < whole; at += kInFlight * kStep) {
+    Packet<T> packets[kInFlight];
+    WINNOW_UNROLL
+    for (int i = 0; i < kInFlight; ++i) packets[i] = Load<kSize>(part.products + at + i * kStep);
+    WINNOW_UNROLL
+    for (int i = 0; i < kInFlight; ++i) add(packets[i], at + i * kStep);
+  }
+  for (; at < whole; at += kStep) add(Load<kSize>(part.products + at), at);
+  at = whole + scanner;
+  if (at < part.columns) add(Load<1>(part.products + at), at);
+  if (std::isnan(state.first)) state.sum = state.first;
+  return state;
+}
+
+// kScanners threads, whole warps, scan a part together, and this one is number `scanner` of them.
+// Lane 0 gets the state of its warp's share. Its sum is a NaN if a logit is not finite.
+template <int kScanners, typename Thread, typename T>
+WINNOW_DEVICE SoftmaxState ScanPart(Thread& thread, int scanner, const RowPart<T>& part,
+                                    const ScoredModel<T>& model) {
+  SoftmaxState state = model.IsBare() ? ScanShare<kScanners>(scanner, part, model.Bare())
+                                      : ScanShare<kScanners>(scanner, part, model);
+  for (int mask = kWarp / 2; mask > 0; mask /= 2) {
+    const auto other = [&](auto value) { return thread.ShuffleXor(value, mask); };
+    state = Merge(state, {other(state.max), other(state.sum), other(state.first),
+                          other(state.second), other(state.argmax)});
+  }
+  return state;
+}
+
+}  // namespace winnow::cuda

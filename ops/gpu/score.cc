@@ -1,0 +1,133 @@
+#include "ops/gpu/score.h"
+
+#include <map>
+#include <mutex>
+
+#include "cuda/score.h"
+#include "cuda/score_compare.h"
+#include "ops/gpu/run.h"
+
+namespace winnow::gpu {
+namespace {
+
+// The lanes under a host launcher, where LibTorch stands in for cuBLAS.
+struct HostLanes {
+  template <typename T>
+  void Multiply(int /*lane*/, const cuda::TileProduct<T>& product) const {
+    const auto matrix = [](const T* data, int64_t rows, int64_t columns, int64_t stride) {
+      return at::from_blob(const_cast<T*>(data), {rows, columns}, {stride, 1}, DtypeOf<T>());
+    };
+    const Tensor x = matrix(product.x, product.rows, product.width, product.width);
+    const Tensor weight = matrix(product.weight, product.columns, product.width, product.width);
+    matrix(product.out, product.rows, product.columns, product.stride)
+        .copy_(x.to(at::kFloat).mm(weight.to(at::kFloat).t()));
+  }
+
+  template <typename Kernel>
+  void Run(int /*lane*/, const Kernel& kernel) const {
+    gpu::Run(kernel, runtime);
+  }
+
+  const Runtime& runtime;
+};
+
+#ifdef WINNOW_WITH_CUDA
+void OnStreamLanes(at::Device device, const std::function<void(cuda::StreamLanes&)>& work) {
+  static std::mutex mutex;
+  // Never destroyed: CUDA may have shut down by the time static destructors run.
+  static auto& of_device = *new std::map<at::DeviceIndex, cuda::StreamLanes>();
+  const std::lock_guard lock(mutex);
+  const c10::cuda::CUDAGuard guard(device);
+  cuda::StreamLanes& lanes = of_device[device.index()];
+  lanes.Within(c10::cuda::getCurrentCUDAStream().stream(), [&] { work(lanes); });
+}
+#endif
+
+// Calls `work` with the runtime's lanes. They see what was queued before this call, and no more.
+template <typename Work>
+void OnLanes(const Runtime& runtime, const Work& work) {
+#ifdef WINNOW_WITH_CUDA
+  if (runtime.device.is_cuda()) return OnStreamLanes(runtime.device, work);
+#endif
+  HostLanes lanes{runtime};
+  work(lanes);
+}
+
+// A model's tensors as the kernels take them, kept alive.
+class BoundModel {
+ public:
+  BoundModel(const Tensor& hidden, const Head& head, const Runtime& runtime)
+      : runtime_(runtime), hidden_(hidden.contiguous()), head_(head) {
+    head_.weight = head.weight.to(runtime.dtype).contiguous();
+    if (head.bias.defined()) head_.bias = head.bias.clone();  // which aligns it
+  }
+
+  template <typename T>
+  cuda::ScoredModel<T> As() const {
+    const int64_t width = hidden_.size(1);
+    const int64_t vocabulary = head_.weight.size(0);
+    return {Elements<T>(hidden_, {hidden_.size(0), width}, runtime_),
+            Elements<T>(head_.weight, {vocabulary, width}, runtime_),
+            Elements<T>(head_.bias, {vocabulary}, runtime_),
+            width,
+            static_cast<float>(head_.scale),
+            static_cast<float>(head_.cap)};
+  }
+
+ private:
+  const Runtime& runtime_;
+  Tensor hidden_;
+  Head head_;
+};
+
+}  // namespace
+
+TokenScores ScoreTokens(const Tensor& hidden, const Head& head, const Tensor& targets,
+                        const Runtime& runtime) {
+  const int64_t tokens = hidden.size(0);
+  const int64_t vocabulary = head.weight.size(0);
+  const BoundModel model(hidden, head, runtime);
+  const Tensor ids = targets.contiguous();
+  const cuda::TileLayout layout(tokens, vocabulary, {}, /*models=*/1);
+  const Tensor workspace = at::empty({layout.elements}, runtime.options());
+  const Tensor scanned =
+      at::empty({tokens * int64_t{sizeof(ScannedRow)}}, runtime.options().dtype(at::kByte));
+  TokenScores scores = TokenScores::Unwritten(hidden);
+  WithType(runtime.dtype, [&]<typename T>(T) {
+    const cuda::ScoreProblem<T> problem{
+        model.As<T>(), Elements<int64_t>(ids, {tokens}, runtime),    tokens,
+        vocabulary,    static_cast<ScannedRow*>(scanned.data_ptr()), scores.pointers()};
+    OnLanes(runtime, [&](auto& lanes) {
+      cuda::ScoreInTiles(lanes, problem, layout, static_cast<T*>(workspace.data_ptr()));
+    });
+  });
+  return scores;
+}
+
+TokenComparison CompareTokens(const Tensor& reference_hidden, const Head& reference_head,
+                              const Tensor& hidden, const Head& head, const Tensor& targets,
+                              const Runtime& runtime) {
+  const int64_t tokens = hidden.size(0);
+  const int64_t vocabulary = head.weight.size(0);
+  const BoundModel reference(reference_hidden, reference_head, runtime);
+  const BoundModel model(hidden, head, runtime);
+  const Tensor ids = targets.contiguous();
+  TokenComparison comparison = TokenComparison::Unwritten(hidden);
+  WithType(runtime.dtype, [&]<typename T>(T) {
+    const int64_t bytes = std::min(cuda::kCompareWorkspaceBytes, runtime.memory / 8);
+    const cuda::TileLayout layout(tokens, vocabulary, cuda::ComparedShape<T>(vocabulary, bytes),
+                                  /*models=*/2);
+    const Tensor workspace = at::empty({layout.elements}, runtime.options());
+    const cuda::CompareProblem<T> problem{{reference.As<T>(), model.As<T>()},
+                                          Elements<int64_t>(ids, {tokens}, runtime),
+                                          tokens,
+                                          vocabulary,
+                                          comparison.pointers()};
+    OnLanes(runtime, [&](auto& lanes) {
+      cuda::CompareInTiles(lanes, problem, layout, static_cast<T*>(workspace.data_ptr()));
+    });
+  });
+  return comparison;
+}
+
+}  // namespace winnow::gpu

@@ -1,0 +1,123 @@
+#include "ops/score_problems.h"
+
+#include <algorithm>
+
+#include <ATen/ops/where.h>
+
+#include "cuda/score_tiles.h"
+#include "ops/linear.h"
+#include "ops/score.h"
+
+namespace winnow {
+namespace {
+
+struct ProblemModel {
+  Tensor hidden;
+  Head head;
+};
+
+ProblemModel MakeModel(ProblemInputs& inputs) {
+  const KernelShape& shape = inputs.shape();
+  ProblemModel model{inputs.Values({shape.tokens, shape.hidden}),
+                     {Place(inputs.Weight(shape.vocabulary, shape.hidden), inputs.runtime()), 1.5}};
+  if (shape.extras) {
+    model.head.bias = inputs.Values({shape.vocabulary}, 0.25);
+    model.head.cap = 4;
+  }
+  return model;
+}
+
+// A model that is near this one. With the extras it has a wider head and a rule of its own.
+ProblemModel MakeReference(const ProblemModel& model, ProblemInputs& inputs) {
+  const KernelShape& shape = inputs.shape();
+  const Tensor moved = model.hidden + inputs.Values({shape.tokens, shape.hidden}, 0.25);
+  ProblemModel reference{moved.to(inputs.tested()).to(moved.scalar_type()), model.head};
+  if (!shape.extras) return reference;
+  const Tensor more = Place(inputs.Weight(shape.vocabulary, 3), inputs.runtime());
+  return {
+      at::cat({reference.hidden, inputs.Values({shape.tokens, 3}, 0.25)}, 1),
+      {at::cat({model.head.weight, more}, 1), 1.25, inputs.Values({shape.vocabulary}, 0.25), 6}};
+}
+
+Tensor MakeTargets(const ProblemInputs& inputs) {
+  const Tensor rows =
+      at::arange(inputs.shape().tokens, inputs.runtime().options().dtype(at::kLong));
+  return (rows * 977 - 1).remainder(inputs.shape().vocabulary);
+}
+
+Problem CostOf(int models, const ProblemInputs& inputs, const ProblemModel& model) {
+  const KernelShape& shape = inputs.shape();
+  return {.flops = 2.0 * static_cast<double>(models * model.hidden.numel() * shape.vocabulary),
+          .bytes = models * (inputs.Bytes(model.hidden.numel()) +
+                             static_cast<double>(model.head.weight.nbytes()))};
+}
+
+// Rounding can break a near tie either way, so an argmax is judged by its product and bias.
+Tensor ValueOf(const Tensor& argmax, const ProblemModel& model) {
+  const auto in_range = (argmax >= 0).logical_and(argmax < model.head.weight.size(0));
+  const Tensor tokens = argmax * in_range;
+  Tensor values = (model.head.weight.index_select(0, tokens).to(at::kDouble) * model.hidden).sum(1);
+  if (model.head.bias.defined()) values += model.head.bias.index_select(0, tokens);
+  return at::where(in_range, values, NAN);
+}
+
+// Agreement is judged in the last few rows, and only where no rounding could change the argmax.
+constexpr int64_t kAgreementRows = 32;
+Tensor ClearOfTies(const ProblemModel& model) {
+  const Tensor hidden = model.hidden.slice(0, -kAgreementRows).to(at::kDouble);
+  Tensor values = hidden.mm(model.head.weight.to(at::kDouble).t());
+  if (model.head.bias.defined()) values += model.head.bias;
+  const Tensor best = std::get<0>(values.topk(std::min<int64_t>(2, values.size(1))));
+  return best.select(1, 0) - best.select(1, -1) > 0.05;
+}
+
+}  // namespace
+
+Problem ScoringProblem(ProblemInputs& inputs) {
+  const ProblemModel model = MakeModel(inputs);
+  Problem problem = CostOf(1, inputs, model);
+  problem.run = [model, targets = MakeTargets(inputs), runtime = inputs.runtime()] {
+    const TokenScores scores = ScoreTokens(model.hidden, model.head, targets, runtime);
+    return Problem::Results{scores.argmax, scores.log_prob, scores.entropy, scores.variance};
+  };
+  problem.judged = [model](Problem::Results results) {
+    results.front() = ValueOf(results.front(), model);
+    return results;
+  };
+  return problem;
+}
+
+Problem ComparingProblem(ProblemInputs& inputs) {
+  const ProblemModel model = MakeModel(inputs);
+  const ProblemModel reference = MakeReference(model, inputs);
+  Problem problem = CostOf(2, inputs, model);
+  problem.run = [reference, model, targets = MakeTargets(inputs), runtime = inputs.runtime()] {
+    const auto [scores, reference_log_prob, kl, jsd, top1] =
+        CompareTokens(reference.hidden, reference.head, model.hidden, model.head, targets, runtime);
+    return Problem::Results{scores.argmax,
+                            scores.log_prob,
+                            scores.entropy,
+                            scores.variance,
+                            reference_log_prob,
+                            kl,
+                            jsd,
+                            top1};
+  };
+  problem.judged = [reference, model](Problem::Results results) {
+    results.front() = ValueOf(results.front(), model);
+    results.back() =
+        results.back().slice(0, -kAgreementRows) * ClearOfTies(reference) * ClearOfTies(model);
+    return results;
+  };
+  return problem;
+}
+
+std::vector<KernelShape> ScoringShapes(const Runtime& runtime) {
+  const cuda::TileShape tile;
+  return {{.tokens = runtime.device.is_cuda() ? 2 * tile.rows + 3 : 131,
+           .hidden = 24,
+           .vocabulary = 43},
+          {.tokens = 2, .hidden = 5, .vocabulary = tile.columns + 11, .extras = false}};
+}
+
+}  // namespace winnow
