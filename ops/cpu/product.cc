@@ -30,7 +30,7 @@ constexpr int kColumns = 3;
 constexpr int64_t kChunk = 1'024;
 constexpr int64_t kPanel = 24 * kChunk;
 // From here on, widening a panel once costs less than widening it for each block of rows.
-constexpr int64_t kManyRows = 20;
+constexpr int64_t kManyRows = 32;
 
 int64_t RoundUp(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
 
@@ -130,10 +130,10 @@ HWY_NOINLINE void SweepRows(const Sweep<Weight> sweep, Lookahead& lookahead) {
   Lookahead ahead = lookahead;
   for (int64_t column = 0; column < sweep.columns; column += kColumns) {
     const int64_t columns = std::min<int64_t>(kColumns, sweep.columns - column);
-    const Weight* weights[kColumns];
+    const Weight* weights = sweep.weights + column * sweep.stride;
+    int64_t offsets[kColumns];
     for (int c = 0; c < kColumns; ++c) {
-      weights[c] = Widened ? sweep.weights + column * sweep.size + c * kLanes
-                           : sweep.weights + (column + (c < columns ? c : 0)) * sweep.stride;
+      offsets[c] = Widened ? c * kLanes : (c < columns ? c * sweep.stride : 0);
     }
     if constexpr (Widened) {
       for (int64_t fetched = 0; fetched < ahead.step; fetched += kLine) {
@@ -145,16 +145,17 @@ HWY_NOINLINE void SweepRows(const Sweep<Weight> sweep, Lookahead& lookahead) {
     Vector sums[R][kColumns];
     for (auto& row : sums) std::fill_n(row, kColumns, hn::Zero(Floats()));
     const float* x = sweep.x;
-    for (int64_t k = 0; k < sweep.size; k += kLanes, x += R * kLanes) {
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < sweep.size; k += kLanes) {
       for (int i = 0; i < kFetchesPerStep<Widened, Weight>; ++i) ahead.Fetch();
       Vector wide[kColumns];
-      for (int c = 0; c < kColumns; ++c) {
-        wide[c] = LoadWidened(weights[c] + (Widened ? k * kColumns : k));
-      }
+      for (int c = 0; c < kColumns; ++c) wide[c] = LoadWidened(weights + offsets[c]);
       for (int r = 0; r < R; ++r) {
         const Vector input = hn::Load(Floats(), x + r * kLanes);
         for (int c = 0; c < kColumns; ++c) sums[r][c] = hn::MulAdd(input, wide[c], sums[r][c]);
       }
+      x += R * kLanes;
+      weights += Widened ? kColumns * kLanes : kLanes;
     }
 
     float totals[R][4];
@@ -213,7 +214,7 @@ void MultiplyPanels(const float* x, int64_t rows, int64_t width, const Weights& 
                    std::min(size, width - first), kColumns,
                    panel + (c - c % kColumns) * size + c % kColumns * kLanes);
       }
-      SweepBlocks<true, float>({x, panel, 0, columns, size, out + column, out_stride, first > 0},
+      SweepBlocks<true, float>({x, panel, size, columns, size, out + column, out_stride, first > 0},
                                rows, padded, first, lookahead);
     }
   }

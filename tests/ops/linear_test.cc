@@ -51,7 +51,7 @@ TEST(Linear, OnTheCpuDependsOnNeitherTheOtherRowsNorTheThreads) {
   const Tensor weight = UniformTensor({101, 1'056}, 2, {}).to(at::kBFloat16);
   const Tensor together = Linear(x, weight, {});
   const int threads = ThreadCount();
-  for (const int rows : {1, 2, 7, 19, 20}) {
+  for (const int rows : {1, 2, 7, 31, 32}) {
     SetThreadCount(rows % 3 + 1);
     EXPECT_TRUE(Linear(x.narrow(0, 11, rows), weight.slice(0, 1), {})
                     .equal(together.narrow(0, 11, rows).slice(1, 1)))
