@@ -9,8 +9,8 @@
 namespace winnow {
 namespace {
 
-// A tile of logits, 96 KiB, is reduced while it is still in L2.
-constexpr int64_t kTileRows = 64;
+// A tile of logits, 192 KiB, is reduced while it is still in L2.
+constexpr int64_t kTileRows = 128;
 constexpr int64_t kTileColumns = 384;
 // A row's tiles are summed into slices of this many columns, and then the slices. The division does
 // not depend on the thread count, so neither do the results.
