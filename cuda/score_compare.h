@@ -76,6 +76,7 @@ WINNOW_DEVICE void AddTerms(Divergence& sums, const Packet<float, N>& reference_
 template <typename T>
 struct CompareRows {
   static constexpr int kThreads = 512;
+  static constexpr int kResidentBlocks = 2;  // so that one can load while the other computes
   static constexpr int kWarps = kThreads / kWarp;
   struct Shared {
     SoftmaxState states[kWarps];

@@ -96,6 +96,7 @@ template <typename T>
 struct ReduceTile {
   static constexpr int kRows = 4;
   static constexpr int kThreads = kRows * kWarp;
+  static constexpr int kResidentBlocks = 10;  // so that an A100 takes a whole tile at once
   struct Shared {};
 
   ScoreProblem<T> problem;
