@@ -88,7 +88,7 @@ std::vector<KernelShape> CheckedShapes(const Runtime& /*runtime*/) {
   return {{},
           {.tokens = 2, .positions = 531, .heads = 8, .kv_heads = 1, .head_dim = 128},
           {.tokens = 3, .positions = 35, .heads = 2, .kv_heads = 2, .head_dim = 80},
-          {.tokens = 2, .positions = 35, .heads = 4, .kv_heads = 2, .head_dim = 64}};
+          {.tokens = 2, .positions = 35, .heads = 22, .kv_heads = 2, .head_dim = 64}};
 }
 
 KernelCheck cached_attention({"cached-attention", OnGpuOrInFloat32, CachedAttentionProblem,

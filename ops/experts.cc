@@ -98,6 +98,7 @@ std::vector<KernelShape> CheckedShapes(const Runtime& runtime) {
   const int64_t many = runtime.device.is_cuda() ? 2'051 : 131;
   return {{.tokens = 1},
           {.tokens = 2, .hidden = 272, .width = 48},
+          {.tokens = 40, .hidden = 72, .width = 48},
           {.tokens = many, .hidden = 11, .experts = 3, .top_k = 2, .width = 7},
           {.tokens = many, .hidden = 16, .experts = 3, .top_k = 2, .width = 8}};
 }

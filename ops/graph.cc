@@ -1,5 +1,7 @@
 #include "ops/graph.h"
 
+#include <cstdlib>
+
 #include "ops/kernel_check.h"
 #include "ops/norm.h"
 #include "ops/side_stream.h"
@@ -29,7 +31,12 @@ Problem GraphProblem(ProblemInputs& inputs) {
           .bytes = inputs.Bytes(2 * kLaunches * x.numel())};
 }
 
-KernelCheck graphs({"graph", &Runtime::gpu_kernels, GraphProblem,
+// A recording takes its memory from LibTorch's cache, which is switched off for compute-sanitizer.
+bool CanRecord(const Runtime& runtime) {
+  return runtime.gpu_kernels() && std::getenv("PYTORCH_NO_CUDA_MEMORY_CACHING") == nullptr;
+}
+
+KernelCheck graphs({"graph", CanRecord, GraphProblem,
                     [](const Runtime&) { return std::vector<KernelShape>{{.tokens = 2}}; },
                     Used::kInSteps});
 

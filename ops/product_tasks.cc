@@ -10,9 +10,9 @@ namespace {
 
 // More rows share the widening of a weight, and more columns the copying of a row.
 constexpr int64_t kTaskRows = 256;
-constexpr int64_t kMostColumns = 768;
+constexpr int64_t kMostColumns = 1'536;
 constexpr int64_t kFewestColumns = 48;
-constexpr int64_t kTasksPerThread = 8;  // so that the threads finish together
+constexpr int64_t kTasksPerThread = 6;  // so that the threads finish together
 
 // The size of the fewest even parts of at most `most`, in whole `unit`s.
 int64_t EvenPart(int64_t size, int64_t most, int64_t unit) {

@@ -51,14 +51,17 @@ class StepperTest : public OnEveryRuntime {
     step({1, 2}, {});
     step({0, 2}, {});
 
-    Decoder exact(Variant(checkpoint_, plan_), {.tuned = false});
+    Decoder exact(Variant(checkpoint_, plan_), {.dtype = at::kDouble, .tuned = false});
     for (int i = 0; i < 3; ++i) {
       const Tensor whole =
           exact.Run(exact.Waves({&texts[i], 1})[0]).slice(0, i == 0 ? 1 : 0, done[i]);
       const Tensor errors = (at::stack(found[i]).to(at::kFloat) - whole).abs() / (1 + whole.abs());
-      // In a 16-bit type a router may choose otherwise, so there the typical error is judged.
-      const Tensor error = runtime_.dtype == at::kFloat ? errors.max() : errors.median();
-      EXPECT_LE(error.item<double>(), Tolerance()) << "sequence " << i;
+      // Layers amplify rounding, the plain forms' too, so float32 has the bound of whole models and
+      // not that of one kernel. In a 16-bit type a router may choose otherwise, so there the
+      // typical error is judged.
+      const bool wide = runtime_.dtype == at::kFloat;
+      EXPECT_LE((wide ? errors.max() : errors.median()).item<double>(), wide ? 1e-4 : Tolerance())
+          << "sequence " << i;
     }
   }
 
