@@ -78,7 +78,11 @@ float Exponentiate(float* scores, int64_t count) {
 }  // namespace
 
 float AddScaledOnTarget(float* sum, const float* x, float scale, int64_t size) {
-  for (int64_t i = 0; i < size; ++i) sum[i] += scale * x[i];
+  int64_t i = 0;
+  for (; i + kLanes <= size; i += kLanes) {
+    hn::StoreU(hn::MulAdd(Set(scale), Load(x + i), Load(sum + i)), Floats(), sum + i);
+  }
+  for (; i < size; ++i) sum[i] += scale * x[i];
   return Dot(x, x, size);
 }
 
