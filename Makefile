@@ -40,7 +40,7 @@ gpu-check:
 	@scripts/gpu-check --requirements
 	$(MAKE) test-programs
 	scripts/gpu-check $(BUILD) "$(PYTHON)"
-	$(MAKE) bench BENCH_FLAGS="--device cuda $(BENCH_FLAGS)"
+	$(MAKE) bench BENCH_FLAGS="--device cuda --layers 4 $(BENCH_FLAGS)"
 
 lint: configure
 	$(SETUP) lint

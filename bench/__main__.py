@@ -7,13 +7,13 @@ import os
 import shlex
 import sys
 
-from bench.errors import InputError, WinnowFailed
+from bench.errors import InputError, Unsupported, WinnowFailed
 from bench.jobs import Jobs
 from bench.kernels import time_kernel_peers, time_kernels
 from bench.machine import inspect_machine, versions
 from bench.options import Options, parse_options
 from bench.process import run_winnow, say
-from bench.results import Results
+from bench.results import JOB_TITLES, WINNOW, NotRun, Results
 from bench.setting import Shape
 from bench.tables import render
 
@@ -36,7 +36,11 @@ def measure(options: Options, command: str) -> Results:
         }
     )
     # Made first, so that bad data is refused before anything is timed.
-    jobs = Jobs(options, shape, runtime, results) if "jobs" in options.only else None
+    try:
+        jobs = Jobs(options, shape, runtime, results) if "jobs" in options.only else None
+    except Unsupported as error:
+        jobs = None
+        results.not_run += [NotRun(WINNOW, job, str(error), False) for job in JOB_TITLES.values()]
     if "kernels" in options.only:
         time_kernels(options, runtime, results)
     if "kernel-peers" in options.only:

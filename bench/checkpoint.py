@@ -57,7 +57,7 @@ def random_checkpoint(options: Options, shape: Shape, runtime: Runtime) -> Path:
             lambda out: call(function, shape, runtime, out, log=log, runtime=runtime),
         )
     except Unsupported as error:
-        raise InputError(f"{error}; --layers makes it smaller") from None
+        raise Unsupported(f"{error}; --layers makes it smaller") from None
     if failure:
         raise InputError(f"random weights could not be made: {failure.problem}")
     return folder

@@ -78,6 +78,8 @@ class Jobs:
                 lambda: run_winnow(command, self.runtime.gpu_uuid), self.effort
             )
             answer = read_answer(task, out)
+        if fallbacks := json.loads(summary).get("kernel_fallbacks"):
+            raise WinnowFailed(f"`winnow {task.job}` fell back from {', '.join(fallbacks)}")
         expected = task.tokens - (len(task.rows) if task.job == "score" else 0)
         if (done := json.loads(summary)["tokens"]) != expected:
             raise WinnowFailed(f"`winnow {task.job}` did {done} tokens of {expected}")

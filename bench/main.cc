@@ -33,7 +33,8 @@ double CheckedError(const Case& c) {
   if (!c.runtime.tuned || error <= c.tolerance) return error;
   Runtime plain = c.runtime;
   plain.tuned = false;
-  TORCH_CHECK(error <= 2 * ProblemError(c.make, c.shape, plain), "its error is ", error);
+  TORCH_CHECK(std::isfinite(error) && error <= 2 * ProblemError(c.make, c.shape, plain),
+              "its error is ", error);
   return error;
 }
 
@@ -59,9 +60,10 @@ void Measure(benchmark::State& state, const Case& c) {
     if (problem.flops > 0) state.counters["flops"] = {problem.flops, kRate};
     if (problem.bytes > 0) state.counters["bytes"] = {problem.bytes, kRate};
     state.counters["error"] = **c.error;
-  } catch (const c10::Error& error) {
+  } catch (const std::exception& error) {
     any_wrong = any_wrong || c.runtime.tuned;
-    state.SkipWithError(error.what_without_backtrace());
+    const std::string message = error.what();  // LibTorch appends a backtrace
+    state.SkipWithError(message.substr(0, message.find('\n')).c_str());
   }
 }
 
@@ -98,14 +100,14 @@ int Run(int argc, char** argv) {
   for (const KernelCheck* check : KernelCheck::All()) {
     const KernelInfo& kernel = check->info();
     if (!kernel.applies(setting->runtime)) continue;
-    Register(kernel.name, kernel.problem, kernel.used, check->Tolerance(setting->runtime),
+    Register(kernel.name, kernel.problem, kernel.used, KernelCheck::Tolerance(setting->runtime),
              *setting);
   }
   // A near tie in the router changes a token wholly, so a layer's error is shown but not judged.
   constexpr double kFinite = std::numeric_limits<double>::max();
   Register("layer", LayerProblem, Used::kInPasses, kFinite, *setting);
   Register("layer-step", LayerStepProblem, Used::kInSteps, kFinite, *setting);
-  benchmark::RunSpecifiedBenchmarks();
+  if (benchmark::RunSpecifiedBenchmarks() == 0) return 2;  // the filter matches none
   return any_wrong ? 1 : 0;
 }
 

@@ -108,6 +108,7 @@ std::optional<BenchSetting> ReadSetting(int argc, char** argv) {
   const NamedShape named = ShapeOf(setting.model);
   setting.shape = named.shape;
   setting.shape.extras = false;
+  setting.shape.coarse = false;
   setting.shape.tokens = gpu ? 16'384 : 1'024;
   setting.shape.positions = gpu ? 2'048 : 256;
   setting.rows = gpu ? 64 : 32;

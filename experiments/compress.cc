@@ -87,7 +87,7 @@ Json CalibrateModel(const CalibrateRequest& request, const Settings& settings) {
   }
   Json summary = {{"statistics", request.out}, {"sequences", sequences}, {"tokens", tokens}};
   for (const Method& method : methods) summary["for"].push_back(method.spec);
-  return summary;
+  return WithFallbacks(summary);
 }
 
 Json CompressModel(const CompressRequest& request, const Settings& settings) {
@@ -115,7 +115,7 @@ Json CompressModel(const CompressRequest& request, const Settings& settings) {
         Concat("a stock checkpoint repeats each merged expert in its slots, so merging ",
                "makes it no smaller; --layout compact takes ", FormatBytes(least));
   }
-  return summary;
+  return WithFallbacks(summary);
 }
 
 }  // namespace winnow

@@ -56,10 +56,10 @@ Json GenerateFile(const GenerateRequest& request, const Settings& settings) {
     tokens += std::ssize(completion.ids);
     stopped += completion.stopped ? 1 : 0;
   }
-  return {{"generations", request.out},
-          {"rows", completions.size()},
-          {"tokens", tokens},
-          {"stopped", stopped}};
+  return WithFallbacks({{"generations", request.out},
+                        {"rows", completions.size()},
+                        {"tokens", tokens},
+                        {"stopped", stopped}});
 }
 
 Json ScoreFile(const ScoreRequest& request, const Settings& settings) {
@@ -96,7 +96,7 @@ Json ScoreFile(const ScoreRequest& request, const Settings& settings) {
 
   Json summary = {{"scores", request.out}};
   summary.update(SummarizeScores(request.out));
-  return summary;
+  return WithFallbacks(summary);
 }
 
 }  // namespace winnow

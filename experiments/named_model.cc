@@ -1,6 +1,7 @@
 #include "experiments/named_model.h"
 
 #include "io/hub.h"
+#include "ops/kernel_check.h"
 
 namespace winnow {
 
@@ -42,6 +43,11 @@ void NamedModel::RequireSameVocabulary(const NamedModel& other) const {
     throw InputError(theirs, ": numbers its tokens differently from ", mine,
                      ", so the models cannot be compared token by token");
   }
+}
+
+Json WithFallbacks(Json summary) {
+  if (!KernelFallbacks().empty()) summary["kernel_fallbacks"] = KernelFallbacks();
+  return summary;
 }
 
 }  // namespace winnow

@@ -39,4 +39,7 @@ class NamedModel {
   std::optional<Runtime> runtime_;
 };
 
+// A command's summary, with "kernel_fallbacks" if a tuned kernel had to be replaced.
+Json WithFallbacks(Json summary);
+
 }  // namespace winnow

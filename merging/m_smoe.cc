@@ -1,3 +1,5 @@
+#include <mutex>
+
 #include "calibration/saliency.h"
 #include "merging/assignment.h"
 #include "merging/merge.h"
@@ -10,6 +12,20 @@ namespace {
 Tensor Cosines(const Tensor& gram) {
   const Tensor lengths = gram.diagonal().sqrt();
   return gram / lengths.outer(lengths).clamp_min(1e-300);
+}
+
+// The product of each of the leader's neurons with each of the member's, in float32 on the device.
+Tensor Gains(const Expert& leader, const Expert& member, Runtime runtime) {
+  static std::mutex gpu;  // one pair at a time there, however many cores ask
+  const auto lock =
+      runtime.device.is_cuda() ? std::unique_lock(gpu) : std::unique_lock<std::mutex>();
+  runtime.dtype = at::kFloat;
+  const auto neurons = [&](const Expert& expert) {  // [width, 3 * hidden]
+    return at::cat({Place(expert.gate, runtime), Place(expert.up, runtime),
+                    Place(expert.down, runtime).t().contiguous()},
+                   1);
+  };
+  return Linear(neurons(leader).to(at::kFloat), neurons(member), runtime).cpu();
 }
 
 // The most frequent experts are dominant. Every other joins the dominant whose router logits are
@@ -50,16 +66,9 @@ class MSmoe : public Merge {
     return groups;
   }
 
-  // The gains are float32 products on the device; the assignment takes one of the host's cores.
+  // Each assignment takes one of the host's cores.
   Tensor Align(const LayerView& layer, const Expert& leader, const Expert& member) const override {
-    Runtime runtime = layer.runtime;
-    runtime.dtype = at::kFloat;
-    const auto neurons = [&](const Expert& expert) {  // [width, 3 * hidden]
-      return at::cat({Place(expert.gate, runtime), Place(expert.up, runtime),
-                      Place(expert.down, runtime).t().contiguous()},
-                     1);
-    };
-    const Tensor gains = Linear(neurons(leader).to(at::kFloat), neurons(member), runtime).cpu();
+    const Tensor gains = Gains(leader, member, layer.runtime);
     return Indices(BestAssignment(ToVector<double>(gains), gains.size(0)));
   }
 

@@ -49,7 +49,7 @@ Tensor Decoder::StepFrom(const Tensor& stream, const Batch& batch, const KvCache
 
 bool Decoder::StepsWithoutWaiting(int64_t rows) {
   // A plain form may wait.
-  if (!memory_.resident || !KernelFallbacks().empty()) return false;
+  if (!memory_.resident || !StepsAreTuned(runtime_)) return false;
   return std::none_of(config().moe_layers.begin(), config().moe_layers.end(), [&](int layer) {
     return ExpertsWaitForHost(rows * config().top_k, loader_.Get(layer)->experts, runtime_);
   });

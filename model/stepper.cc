@@ -41,19 +41,15 @@ class Stepper::RecordedStep {
 };
 
 Stepper::Stepper(Decoder& decoder, CacheShape shape)
-    : decoder_(decoder), cache_(decoder.config(), decoder.runtime(), shape) {}
+    : decoder_(decoder),
+      cache_(decoder.config(), decoder.runtime(), shape),
+      records_(Graph::Records(decoder.runtime()) && decoder.StepsWithoutWaiting(1)) {}
 
 Stepper::~Stepper() = default;
 
-bool Stepper::records() const {
-  return decoder_.memory().resident && Graph::Records(decoder_.runtime());
-}
-
 Tensor Stepper::Step(std::span<const Continuation> continuations, std::span<const Tokens> sequences,
                      std::span<const int64_t> rows) {
-  // The first step that continues is never recorded: it gives every kernel its check.
-  const bool checked = std::exchange(has_continued_, has_continued_ || !continuations.empty());
-  if (sequences.empty() && checked && records()) {
+  if (sequences.empty() && records()) {
     // The ordinary step says where a NaN comes from.
     Tensor hidden = Replay(continuations);
     if (hidden.defined() && AllFinite(hidden)) return hidden;

@@ -16,7 +16,7 @@ class Stepper {
   ~Stepper();
 
   // Whether steps are recorded, which makes those with no new sequence much the quicker.
-  bool records() const;
+  bool records() const { return records_; }
 
   // The final hidden state of each continuation, then of each sequence's last token. `rows` gives
   // each sequence, none of which is empty, its row of the cache.
@@ -31,7 +31,7 @@ class Stepper {
 
   Decoder& decoder_;
   KvCache cache_;
-  bool has_continued_ = false;
+  const bool records_;
   std::map<int64_t, std::unique_ptr<RecordedStep>> recorded_;  // by size; null where none can be
 };
 

@@ -74,8 +74,10 @@ Problem CombineProblem(ProblemInputs& inputs) {
     CombineExperts(results.back(), 1, outputs, routing, 0, runtime);
     return results;
   };
-  return {
-      .run = run, .bytes = inputs.Bytes(2 * stream.numel() + outputs.numel()), .judged = judged};
+  return {.run = run,
+          .bytes = inputs.Bytes(2 * stream.numel() + outputs.numel()),
+          .judged = judged,
+          .exact = {1, 3, 4}};
 }
 
 std::vector<KernelShape> CheckedShapes(const Runtime& runtime) {

@@ -82,7 +82,7 @@ Problem ActivationsProblem(ProblemInputs& inputs) {
 Problem ExpertsProblem(ProblemInputs& inputs) {
   const KernelShape& shape = inputs.shape();
   const Runtime& runtime = inputs.runtime();
-  const Tensor x = inputs.Values({shape.tokens, shape.hidden}, 2);
+  const Tensor x = inputs.Values({shape.tokens, shape.hidden}, 1.5);
   const ExpertBank bank = RandomExperts(shape.experts, inputs);
   const Routing routing = RandomRouting(shape.tokens, shape.experts, shape.top_k, runtime.device);
   const int64_t numbers = 3 * shape.hidden * shape.width;

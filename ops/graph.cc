@@ -58,7 +58,7 @@ class Graph::Recording {
       Capture(work);
     }
     const double error = RelativeError(Replay().nan_to_num(), expected.nan_to_num());
-    TORCH_CHECK(error <= graphs.Tolerance(runtime), "a replay has an error of ", error);
+    TORCH_CHECK(error <= KernelCheck::Tolerance(runtime), "a replay has an error of ", error);
   }
 
   Tensor Replay() {

@@ -34,8 +34,8 @@ KernelCheck::~KernelCheck() { std::erase(Registered(), this); }
 const std::vector<KernelCheck*>& KernelCheck::All() { return Registered(); }
 
 // The 16-bit types get a few units in the last place.
-double KernelCheck::Tolerance(const Runtime& runtime) const {
-  if (info_.float32_results || runtime.dtype == at::kFloat) return 2e-5;
+double KernelCheck::Tolerance(const Runtime& runtime) {
+  if (runtime.dtype == at::kFloat) return kFloat32Tolerance;
   return runtime.dtype == at::kBFloat16 ? 0x1p-5 : 0x1p-8;
 }
 
@@ -87,6 +87,13 @@ std::vector<KernelReport> CheckKernels(const Runtime& runtime) {
     if (check->info().applies(runtime)) reports.push_back(check->Run(runtime));
   }
   return reports;
+}
+
+bool StepsAreTuned(const Runtime& runtime) {
+  return std::all_of(Registered().begin(), Registered().end(), [&](KernelCheck* check) {
+    const KernelInfo& info = check->info();
+    return info.used == Used::kInPasses || !info.applies(runtime) || check->Allows(runtime);
+  });
 }
 
 std::vector<std::string> KernelFallbacks() {

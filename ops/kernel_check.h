@@ -32,7 +32,6 @@ struct KernelInfo {
   // Small shapes that between them reach every branch and tail of the runtime's tuned form.
   std::function<std::vector<KernelShape>(const Runtime&)> checked_shapes;
   Used used = Used::kInBoth;
-  bool float32_results = false;  // as exact as float32, whatever the arithmetic's type
 };
 
 // Guards an operation's tuned form: it is used on a device and type only after it has matched the
@@ -45,7 +44,7 @@ class KernelCheck {
   static const std::vector<KernelCheck*>& All();
 
   const KernelInfo& info() const { return info_; }
-  double Tolerance(const Runtime& runtime) const;
+  static double Tolerance(const Runtime& runtime);
 
   // Whether to run the tuned form. A mismatch is warned of once, and listed in KernelFallbacks().
   bool Allows(const Runtime& runtime);
@@ -67,6 +66,8 @@ class KernelCheck {
 
 // Checks every kernel that applies to the runtime's device and type, in the order of their names.
 std::vector<KernelReport> CheckKernels(const Runtime& runtime);
+// Whether every kernel of a decoding step has its tuned form. It makes their first-use checks.
+bool StepsAreTuned(const Runtime& runtime);
 // The kernels that this process has had to replace by their plain form.
 std::vector<std::string> KernelFallbacks();
 

@@ -1,5 +1,6 @@
 #include "ops/kernel_problem.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include <ATen/Context.h>
@@ -18,10 +19,15 @@ Tensor DrawOn(at::Device device, at::IntArrayRef sizes, uint64_t seed) {
   return at::empty(sizes, at::TensorOptions(at::kFloat).device(device)).uniform_(-1, 1, generator);
 }
 
-Problem::Results Solve(const ProblemMaker& make, ProblemInputs inputs) {
+struct Solution {
+  Problem::Results results;
+  std::vector<size_t> exact;
+};
+
+Solution Solve(const ProblemMaker& make, ProblemInputs inputs) {
   const Problem problem = make(inputs);
   const Problem::Results results = problem.run();
-  return problem.judged ? problem.judged(results) : results;
+  return {problem.judged ? problem.judged(results) : results, problem.exact};
 }
 
 }  // namespace
@@ -46,12 +52,15 @@ Tensor ProblemInputs::Weight(int64_t out, int64_t in) {
 }
 
 double ProblemError(const ProblemMaker& make, const KernelShape& shape, const Runtime& runtime) {
-  const Runtime exact{runtime.device, at::kDouble, /*tuned=*/false, runtime.memory};
-  const Problem::Results found = Solve(make, {shape, runtime.dtype, runtime});
-  const Problem::Results expected = Solve(make, {shape, runtime.dtype, exact});
+  const Runtime wide{runtime.device, at::kDouble, /*tuned=*/false, runtime.memory};
+  const auto [found, exact] = Solve(make, {shape, runtime.dtype, runtime});
+  const Problem::Results expected = Solve(make, {shape, runtime.dtype, wide}).results;
   double error = 0;
   for (size_t i = 0; i < expected.size(); ++i) {
-    error = std::max(error, RelativeError(found.at(i), expected[i]));
+    const double own = RelativeError(found.at(i), expected[i]);
+    const bool strict =
+        runtime.dtype != at::kFloat && std::count(exact.begin(), exact.end(), i) > 0;
+    error = std::max(error, strict && own > kFloat32Tolerance ? INFINITY : own);
   }
   return error;
 }

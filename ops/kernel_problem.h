@@ -23,6 +23,7 @@ struct KernelShape {
   bool qk_norm = true;
   at::ScalarType stored = at::kBFloat16;
   bool extras = true;  // what few models have, and so only a check asks for
+  bool coarse = true;  // where a problem can, inputs so coarse that 16 bits hold their products
 };
 
 struct Problem {
@@ -34,6 +35,8 @@ struct Problem {
   double bytes = 0;  // the least traffic to and from memory
   // Optional: turns the results into what is compared. It is not timed.
   std::function<Results(const Results&)> judged;
+  // The places among those of results that must be as exact as float32, in any arithmetic.
+  std::vector<size_t> exact;
 };
 
 // Makes a problem's inputs. Their values depend on the type under test and on the order of the
@@ -65,10 +68,12 @@ class ProblemInputs {
   uint64_t seed_ = 0;
 };
 
+inline constexpr double kFloat32Tolerance = 2e-5;
+
 using ProblemMaker = std::function<Problem(ProblemInputs&)>;
 
-// The largest RelativeError() of the problem's results on `runtime` against the plain forms'
-// in float64.
+// The largest RelativeError() of the problem's results on `runtime` against the plain forms' in
+// float64. In a 16-bit type it is infinite if an `exact` result is beyond kFloat32Tolerance.
 double ProblemError(const ProblemMaker& make, const KernelShape& shape, const Runtime& runtime);
 
 // The largest |found - expected| / (1 + |expected|). It is infinite if either holds a NaN, if the

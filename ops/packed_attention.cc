@@ -23,8 +23,9 @@ Tensor PackedAttentionPlain(const Qkv& qkv, const std::vector<int64_t>& lengths,
   std::vector<Tensor> parts;
   int64_t token = 0;
   for (size_t first = 0, end = 0; first < lengths.size(); first = end) {
-    // Neighbours of one length go in one call.
-    while (end < lengths.size() && lengths[end] == lengths[first]) ++end;
+    // Neighbours of one length go in one call, except where that would square them all at once.
+    const size_t last = qkv.joined.scalar_type() == at::kDouble ? first + 1 : lengths.size();
+    while (end < last && lengths[end] == lengths[first]) ++end;
     const auto sequences = static_cast<int64_t>(end - first);
     const auto batched = [&](const Tensor& packed) {
       return packed.narrow(0, token, sequences * lengths[first])
@@ -65,7 +66,8 @@ Problem PackedAttentionProblem(ProblemInputs& inputs) {
 }
 
 std::vector<KernelShape> CheckedShapes(const Runtime& /*runtime*/) {
-  return {{.tokens = 1, .head_dim = 24}, {.tokens = 262, .positions = 131, .head_dim = 128}};
+  return {{.tokens = 3, .positions = 1, .head_dim = 24},
+          {.tokens = 262, .positions = 131, .head_dim = 128}};
 }
 
 KernelCheck packed_attention({"packed-attention", HasFlashAttention, PackedAttentionProblem,

@@ -109,7 +109,8 @@ Problem RouteProblem(ProblemInputs& inputs) {
   constexpr int64_t kBytesPerChoice = 3 * sizeof(int64_t) + sizeof(float);
   return {.run = run,
           .bytes = inputs.Bytes(logits.numel()) +
-                   static_cast<double>(shape.tokens * shape.top_k * kBytesPerChoice)};
+                   static_cast<double>(shape.tokens * shape.top_k * kBytesPerChoice),
+          .exact = {1}};
 }
 
 std::vector<KernelShape> CheckedShapes(const Runtime& runtime) {
@@ -119,8 +120,7 @@ std::vector<KernelShape> CheckedShapes(const Runtime& runtime) {
           {.tokens = many, .experts = 130, .top_k = 8, .extras = false}};
 }
 
-KernelCheck route({"route", OnGpuOrInFloat32, RouteProblem, CheckedShapes, Used::kInBoth,
-                   /*float32_results=*/true});
+KernelCheck route({"route", OnGpuOrInFloat32, RouteProblem, CheckedShapes});
 
 }  // namespace
 

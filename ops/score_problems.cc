@@ -16,10 +16,24 @@ struct ProblemModel {
   Head head;
 };
 
+// A 16-bit type's rounding of the logits is as large as a whole KL. Coarse inputs have none, so a
+// check can hold the results to float32's tolerance.
+Tensor InSteps(const Tensor& values, double step, const ProblemInputs& inputs) {
+  return inputs.shape().coarse ? (values / step).round_().mul_(step) : values;
+}
+
+Tensor MakeStates(int64_t width, double scale, ProblemInputs& inputs) {
+  return InSteps(inputs.Values({inputs.shape().tokens, width}, scale), 0.5, inputs);
+}
+
+Tensor MakeWeight(int64_t width, ProblemInputs& inputs) {
+  return Place(InSteps(inputs.Weight(inputs.shape().vocabulary, width), 0.25, inputs),
+               inputs.runtime());
+}
+
 ProblemModel MakeModel(ProblemInputs& inputs) {
   const KernelShape& shape = inputs.shape();
-  ProblemModel model{inputs.Values({shape.tokens, shape.hidden}),
-                     {Place(inputs.Weight(shape.vocabulary, shape.hidden), inputs.runtime()), 1.5}};
+  ProblemModel model{MakeStates(shape.hidden, 1, inputs), {MakeWeight(shape.hidden, inputs), 1.5}};
   if (shape.extras) {
     model.head.bias = inputs.Values({shape.vocabulary}, 0.25);
     model.head.cap = 4;
@@ -30,12 +44,12 @@ ProblemModel MakeModel(ProblemInputs& inputs) {
 // A model that is near this one. With the extras it has a wider head and a rule of its own.
 ProblemModel MakeReference(const ProblemModel& model, ProblemInputs& inputs) {
   const KernelShape& shape = inputs.shape();
-  const Tensor moved = model.hidden + inputs.Values({shape.tokens, shape.hidden}, 0.25);
+  const Tensor moved = model.hidden + MakeStates(shape.hidden, 0.5, inputs);
   ProblemModel reference{moved.to(inputs.tested()).to(moved.scalar_type()), model.head};
   if (!shape.extras) return reference;
-  const Tensor more = Place(inputs.Weight(shape.vocabulary, 3), inputs.runtime());
+  const Tensor more = MakeWeight(3, inputs);
   return {
-      at::cat({reference.hidden, inputs.Values({shape.tokens, 3}, 0.25)}, 1),
+      at::cat({reference.hidden, MakeStates(3, 0.5, inputs)}, 1),
       {at::cat({model.head.weight, more}, 1), 1.25, inputs.Values({shape.vocabulary}, 0.25), 6}};
 }
 
@@ -84,6 +98,7 @@ Problem ScoringProblem(ProblemInputs& inputs) {
     results.front() = ValueOf(results.front(), model);
     return results;
   };
+  if (inputs.shape().coarse) problem.exact = {0, 1, 2, 3};
   return problem;
 }
 
@@ -109,6 +124,7 @@ Problem ComparingProblem(ProblemInputs& inputs) {
         results.back().slice(0, -kAgreementRows) * ClearOfTies(reference) * ClearOfTies(model);
     return results;
   };
+  if (inputs.shape().coarse) problem.exact = {0, 1, 2, 3, 4, 5, 6};
   return problem;
 }
 

@@ -43,7 +43,7 @@ class Problem:
         return [form.function(*self.inputs(slice(start, start + chunk))) for start in starts]
 
     def error(self, form: Form, values: Values) -> float | None:
-        """On the first tokens: the largest difference from float64, over the largest value."""
+        """On the first tokens: the largest |found - exact| / (1 + |exact|)."""
         if any(value.ndim == 0 for value in values.values()):
             values = form.function(*self.inputs(slice(CHECKED_TOKENS)))
         errors = []
@@ -51,7 +51,7 @@ class Problem:
             if value.is_floating_point():
                 exact = self.exact[name][: len(value)] if value.ndim else self.exact[name].mean()
                 value = value[: len(exact)] if value.ndim else value
-                errors.append((value - exact).abs().max() / exact.abs().max())
+                errors.append(((value - exact).abs() / (1 + exact.abs())).max())
         return float(torch.stack(errors).max()) if errors else None
 
     def chunks(self, form: Form) -> list[int]:

@@ -35,12 +35,12 @@ class DenseOutput : public Statistic {
   // The batch's share of max_tokens_ tokens that are spread evenly over the source.
   Tensor Thinned(const MoeBatch& batch, int64_t total) const {
     if (max_tokens_ == 0 || max_tokens_ >= total) return batch.input;
-    std::vector<int64_t> kept;
-    for (int64_t i = 0; i < batch.input.size(0); ++i) {
-      const int64_t token = batch.first_token + i;
-      if ((token + 1) * max_tokens_ / total > token * max_tokens_ / total) kept.push_back(i);
-    }
-    return batch.input.index_select(0, Indices(kept, batch.input.device()));
+    // The n-th of them is the first token that ends n / max_tokens_ of the way through, or later.
+    const int64_t before = batch.first_token * max_tokens_ / total;
+    const int64_t through = (batch.first_token + batch.input.size(0)) * max_tokens_ / total;
+    const Tensor n = at::arange(before + 1, through + 1, batch.input.options().dtype(at::kLong));
+    return batch.input.index_select(0,
+                                    (n * total - 1).floor_divide(max_tokens_) - batch.first_token);
   }
 
   int64_t max_tokens_;

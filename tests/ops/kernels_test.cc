@@ -40,9 +40,34 @@ TEST_P(KernelsTest, MatchFloat64AtRandomShapesInBothForms) {
     for (const KernelCheck* check : KernelCheck::All()) {
       for (const bool tuned : {true, false}) {
         runtime_.tuned = tuned;
-        EXPECT_LE(ProblemError(check->info().problem, shape, runtime_), check->Tolerance(runtime_))
+        EXPECT_LE(ProblemError(check->info().problem, shape, runtime_),
+                  KernelCheck::Tolerance(runtime_))
             << check->info().name << " in trial " << trial << (tuned ? ", tuned" : ", plain");
       }
+    }
+  }
+}
+
+// These results are far smaller than a 16-bit type's tolerance, or far more exact.
+TEST_P(KernelsTest, ACheckSeesAnErrorOfOnePercentInADivergenceOrAStatistic) {
+  const std::map<std::string, std::vector<size_t>> watched = {
+      {"compare", {5, 6}}, {"combine", {1, 3, 4}}, {"route", {1}}};
+  for (const KernelCheck* check : KernelCheck::All()) {
+    const KernelInfo& info = check->info();
+    if (!watched.contains(info.name)) continue;
+    for (const size_t result : watched.at(info.name)) {
+      const auto spoiled = [&](ProblemInputs& inputs) {
+        Problem problem = info.problem(inputs);
+        if (!inputs.runtime().tuned) return problem;
+        problem.run = [result, run = problem.run] {
+          Problem::Results results = run();
+          results[result].mul_(1.01);
+          return results;
+        };
+        return problem;
+      };
+      EXPECT_GT(ProblemError(spoiled, {}, runtime_), KernelCheck::Tolerance(runtime_))
+          << info.name << " " << result;
     }
   }
 }

@@ -36,7 +36,7 @@ class OnEveryRuntime : public ::testing::TestWithParam<std::tuple<std::string, a
       ASSERT_EQ(std::getenv("WINNOW_REQUIRE_GPU"), nullptr) << "no GPU";
       GTEST_SKIP() << "no GPU";
     }
-    runtime_.device = at::Device(at::kCUDA, 0);
+    runtime_.device = MakeRuntime({.device = "cuda"}, dtype).device;  // with its settings
   }
 
   void TearDown() override { EXPECT_EQ(KernelFallbacks(), std::vector<std::string>()); }
