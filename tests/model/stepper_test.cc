@@ -31,8 +31,10 @@ class StepperTest : public OnEveryRuntime {
       std::vector<Continuation> continuations;
       std::vector<Tokens> prompts;
       std::vector<int64_t> prompt_rows;
-      for (const int i : continued)
-        continuations.push_back({texts[i][done[i]], rows[i], done[i]++});
+      for (const int i : continued) {
+        const int64_t position = done[i]++;
+        continuations.push_back({texts[i][position], rows[i], position});
+      }
       for (const int i : started) {
         done[i] = i == 0 ? 2 : 1;
         prompts.emplace_back(texts[i].begin(), texts[i].begin() + done[i]);
