@@ -274,7 +274,7 @@ class CommandLine {
     CLI::Option* refit = app->add_flag_callback(
         "--refit", [this] { compress_.refit.emplace_back("refit=true"); },
         "Then fit each layer's router and experts to the original, on --data");
-    for (const std::string name : {"epochs", "rate", "tokens"}) {
+    for (const std::string name : {"epochs", "rate", "tokens", "sampled"}) {
       const auto add = [this, name](const std::string& value) {
         compress_.refit.push_back(absl::StrCat("refit_", name, "=", value));
       };

@@ -117,7 +117,7 @@ void CheckPlan(const CompressRequest& request, NamedModel& model,
   WarnOfNarrowingsData(plan, sources);
   const auto work = [&](const ModelCost& cost) {
     cost.Calibrate(sources, {});
-    cost.Repair(refit, {model.config().experts, variant.width()}, sources);
+    cost.Repair({.repair = refit}, {model.config().experts, variant.width()}, sources);
   };
   checked.cost = RequireFit(model, work, speeds);
   checked.disk_bytes = disk.peak() + checked.cost.saved_bytes;

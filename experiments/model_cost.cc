@@ -13,6 +13,7 @@
 #include "strategy/narrowing/narrow_layer.h"
 #include "strategy/narrowing/shape_trial.h"
 #include "strategy/narrowing/wide_expert.h"
+#include "strategy/repairing/walk_sample.h"
 #include "strategy/sampled_data.h"
 
 namespace winnow {
@@ -239,9 +240,9 @@ void ModelCost::Plan(const Method& method, const Budget& budget,
   }
   if (const auto kept = method.object->KeptBesideGradients(ShapeOf(config_)))
     Gradients(*kept, sources);
-  if (method.object->narrowing()) Narrow(method, budget, sources);
-  if (const auto repair = RepairOf(method.options))
-    Repair(*repair, ShapesOf(budget, config_)[0], sources);
+  const Treatment treatment{method.object->narrowing(), RepairOf(method.options)};
+  if (treatment.narrowing) Narrow(treatment, budget, sources);
+  if (treatment.repair) Repair(treatment, ShapesOf(budget, config_)[0], sources);
 }
 
 void ModelCost::HoldInWalk(const std::string& what, int64_t least, int64_t full) const {
@@ -249,27 +250,23 @@ void ModelCost::HoldInWalk(const std::string& what, int64_t least, int64_t full)
   cost_.memory = std::max(cost_.memory, program_ + std::min(full, runtime_.memory));
 }
 
-void ModelCost::Narrow(const Method& method, const Budget& budget,
+void ModelCost::Narrow(const Treatment& treatment, const Budget& budget,
                        const std::vector<DataSource>& sources) const {
   const auto [all, longest] = SampleOf(sources);
-  const auto add_flops = [&](LayerShape shape, int64_t tokens) {
-    cost_.seconds += Real(std::ssize(config_.moe_layers)) * NarrowingFlops(config_, shape, tokens) /
-                     (kEfficiency * speeds_.flops);
+  const auto add_flops = [&](LayerShape shape, int64_t tokens, int64_t layers) {
+    cost_.seconds +=
+        Real(layers) * NarrowingFlops(config_, shape, tokens) / (kEfficiency * speeds_.flops);
   };
-  const int64_t shapes = std::ssize(budget.shapes);
-  const TrialSize trial(config_, all, shapes);
-  if (shapes > 1) {
-    Pass(2 * trial.fitted + trial.held_out, longest, 0);
-    Pass(shapes * trial.held_out, longest, 2);
-    add_flops(budget.shapes[0], 0);
-    cost_.saved_bytes += 2 * (trial.fitted + (shapes + 1) * trial.held_out) * footprint_.stream;
+  if (budget.shapes.size() > 1) {
+    const TrialSize trial(config_, all);
+    Pass(trial.fitted + trial.held_out, longest, 0);
+    for (const LayerShape shape : budget.shapes)
+      add_flops(shape, trial.fitted + trial.held_out, std::ssize(trial.layers));
   }
-  const std::optional<ChosenRepair> repair = RepairOf(method.options);
-  const int64_t wanted = repair ? std::min(all, repair->object->tokens())
-                                : NarrowingTokens(method.object->narrowing().value(), config_, all);
-  const int64_t token_bytes = std::max(
-      trial.bytes_per_token,
-      RepairBytesPerToken(config_) + NarrowingBytesPerToken(config_, budget.shapes.back().width));
+  const int64_t wanted =
+      WalkTokens::Wanted(treatment, config_, budget.shapes[0].width, all, runtime_).total();
+  const int64_t token_bytes =
+      RepairBytesPerToken(config_) + NarrowingBytesPerToken(config_, budget.shapes.back().width);
   const int64_t tokens =
       std::min(wanted, std::max(kLeastSample, runtime_.memory / 2 / token_bytes));
   const int64_t working = WideExpert::WorkingBytes(config_);
@@ -277,9 +274,9 @@ void ModelCost::Narrow(const Method& method, const Budget& budget,
              wanted * token_bytes + working + footprint_.layer());
   ReserveWalk(longest, kLeastSample * token_bytes);
   Hold(MergeBytes(config_), "rounding a narrowed expert");
-  add_flops(budget.shapes[0], tokens);
+  add_flops(budget.shapes[0], tokens, std::ssize(config_.moe_layers));
   if (config_.FateOfShared() == SharedFate::kNarrowed) Pass(tokens, longest, 0);
-  if (repair) return;  // which counts the two streams' passes
+  if (treatment.repair) return;  // which counts the two streams' passes
   Pass(2 * tokens, longest, 0);
   cost_.seconds += LoadSeconds(3);
 }
@@ -294,12 +291,17 @@ void ModelCost::Gradients(int64_t kept_bytes, const std::vector<DataSource>& sou
   Pass(3 * tokens, longest, 1, kept_bytes);
 }
 
-void ModelCost::Repair(const ChosenRepair& repair, LayerShape shape,
+void ModelCost::Repair(const Treatment& treatment, LayerShape shape,
                        const std::vector<DataSource>& sources) const {
   const auto [all, longest] = SampleOf(sources);
-  const RepairCost memory(*repair.object, config_.WithWidth(shape.width), shape.experts, all,
-                          runtime_);
+  const ChosenRepair& repair = treatment.repair.value();
+  const WalkTokens wanted = WalkTokens::Wanted(treatment, config_, shape.width, all, runtime_);
+  const RepairCost memory(*repair.object, config_.WithWidth(shape.width), shape.experts,
+                          wanted.total(), runtime_);
   const int64_t tokens = memory.tokens_that_fit;
+  const SamplingSize sampling(wanted.Within(tokens).sampled, longest, config_);
+  Generate(std::vector(sampling.count, Tokens(sampling.prompt_tokens)), sampling.options);
+  cost_.saved_bytes += 16 * wanted.sampled;
   HoldInWalk("a " + repair.name, memory.least, memory.full);
   ReserveWalk(longest, memory.least_streams);
   Hold(MergeBytes(config_), "rounding a fitted expert");

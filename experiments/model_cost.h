@@ -55,7 +55,7 @@ class ModelCost {
   void Plan(const Method& method, const Budget& budget,
             const std::vector<DataSource>& sources) const;
   // Adds repairing a variant whose layers have this shape.
-  void Repair(const ChosenRepair& repair, LayerShape shape,
+  void Repair(const Treatment& treatment, LayerShape shape,
               const std::vector<DataSource>& sources) const;
   // Adds work that holds `bytes` of the host's memory at once. `what` names it in a refusal.
   void Hold(int64_t bytes, const std::string& what) const;
@@ -66,7 +66,7 @@ class ModelCost {
   // Adds the cost of ModelRunner::Gradients() on as much of the sources as fits.
   void Gradients(int64_t kept_bytes, const std::vector<DataSource>& sources) const;
   // Adds comparing the budget's shapes, and narrowing to the one that has the most experts.
-  void Narrow(const Method& method, const Budget& budget,
+  void Narrow(const Treatment& treatment, const Budget& budget,
               const std::vector<DataSource>& sources) const;
   // Adds work that holds `least` bytes at the least, and `full` if there is room. `what`
   // names it in a refusal.

@@ -64,15 +64,6 @@ class SecondOrder : public NeuronCriterion {
   KeptNeurons Keep(const Expert& expert, const Tensor& gram, int width) const override {
     return Surgeon(expert, gram).NarrowTo(width);
   }
-
-  std::vector<KeptNeurons> KeepEach(const Expert& expert, const Tensor& gram,
-                                    const std::vector<int>& widths) const override {
-    Surgeon surgeon(expert, gram);
-    std::vector<KeptNeurons> all;
-    all.reserve(widths.size());
-    for (const int width : widths) all.push_back(surgeon.NarrowTo(width));
-    return all;
-  }
 };
 
 const bool kPlain = NeuronCriterionRegistry().Add<Plain>(

@@ -12,10 +12,6 @@
 namespace winnow {
 namespace {
 
-// The trial cannot tell KLs apart that are closer than this share. The narrower shape then wins,
-// since it makes each token cheaper.
-constexpr double kNearTie = 0.03;
-
 // 0 for "auto".
 int SizeOption(const Options& options, const std::string& name, int64_t least = 1) {
   if (options.Text(name) == "auto") return 0;
@@ -66,17 +62,15 @@ class Slim : public Strategy {
       candidates.push_back(WithShape(layers, shape, budget.seed));
     if (candidates.size() == 1) return candidates[0];
 
-    const auto [kls, tokens] =
+    const auto [errors, tokens] =
         ModelRunner(layers).CompareShapes(candidates, narrowing_, budget.seed);
-    const double bar = std::ranges::min(kls) * (1 + kNearTie);
-    const auto near_best = std::ranges::find_if(kls, [bar](double kl) { return kl <= bar; });
-    Proposal best = candidates[near_best - kls.begin()];
+    Proposal best = candidates[std::ranges::min_element(errors) - errors.begin()];
     std::vector<std::string> figures;
     for (size_t i = 0; i < candidates.size(); ++i) {
-      best.losses[candidates[i].choice] = kls[i];
-      figures.push_back(absl::StrFormat("%s %.4g", candidates[i].choice, kls[i]));
+      best.losses[candidates[i].choice] = errors[i];
+      figures.push_back(absl::StrFormat("%s %.3g", candidates[i].choice, errors[i]));
     }
-    best.remarks = Concat("chose ", best.choice, " (experts x width); KL of a quick trial on ",
+    best.remarks = Concat("chose ", best.choice, " (experts x width); a layer's relative error on ",
                           tokens, " held-out tokens: ", Join(figures));
     return best;
   }
@@ -109,7 +103,8 @@ const bool kRegistered = StrategyRegistry().Add<Slim>({
                 {"criterion", "gated-sum", "the pruning method that chooses the experts"},
                 {"neurons", "second-order",
                  "how to choose neurons: second-order, plain, or a plugin's"},
-                {"max_tokens", "auto", "the most tokens to choose neurons on, without a repair"}},
+                {"max_tokens", "auto",
+                 "the most calibration tokens to narrow on, without a repair"}},
 });
 
 }  // namespace

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <optional>
 
 #include "io/random.h"
 #include "strategy/repair.h"
@@ -12,7 +14,6 @@ namespace winnow {
 namespace {
 
 constexpr int64_t kLeastBatch = 64;
-constexpr int64_t kTinyModel = 100'000'000;  // weights, in its routed experts
 
 // How a layer's fit shares out its room. Powers of two keep it from changing with what is free.
 struct FitSize {
@@ -36,6 +37,11 @@ class Refit : public Repair {
       if (epochs_ < 1 || epochs_ > 1'000)
         throw InputError("option 'refit_epochs' must be from 1 to 1000, or auto");
     }
+    if (options.Text("refit_sampled") != "auto") {
+      sampled_ = options.Number("refit_sampled");
+      if (*sampled_ > 100)
+        throw InputError("option 'refit_sampled' must be from 0 to 100, or auto");
+    }
     if (rate_ == 0 || rate_ > 10)
       throw InputError("option 'refit_rate' must be above 0 and at most 10");
     if (tokens_ < kLeastSample)
@@ -43,6 +49,10 @@ class Refit : public Repair {
   }
 
   int64_t tokens() const override { return tokens_; }
+  int64_t SampledTokens(const RepairSite& site, int64_t given, bool narrowed) const override {
+    const double times = sampled_.value_or(narrowed && IsTiny(site) ? 3 : 0);
+    return std::llround(times * static_cast<double>(given));
+  }
   std::string activity() const override { return "refitting"; }
   Settings SettingsFor(const RepairSite& site) const override {
     return {{"epochs", Epochs(site)}, {"rate", rate_}};
@@ -92,12 +102,15 @@ class Refit : public Repair {
     return static_cast<double>(part) / static_cast<double>(whole);
   }
 
+  static bool IsTiny(const RepairSite& site) { return site.expert_weights() < kTinyModelWeights; }
+
   // Each further pass gains a little, and takes nearly twice as long as a calibration.
   int64_t Epochs(const RepairSite& site) const {
-    return epochs_ > 0 ? epochs_ : site.expert_weights() < kTinyModel ? 4 : 2;
+    return epochs_ > 0 ? epochs_ : IsTiny(site) ? 4 : 2;
   }
 
-  int64_t epochs_ = 0;  // 0 leaves it to the model's size
+  int64_t epochs_ = 0;             // 0 leaves it to the model's size
+  std::optional<double> sampled_;  // times the calibration tokens; none leaves it to the model
   double rate_;
   int64_t tokens_;
 };
@@ -108,7 +121,10 @@ const bool kRefit = RepairRegistry().Add<Refit>(
      "",
      {{"epochs", "auto", "each layer's passes over the tokens: 2, or 4 for a tiny model"},
       {"rate", "0.03", "Adam's first rate, in standard deviations of each tensor"},
-      {"tokens", "262144", "the most calibration tokens to use"}}});
+      {"tokens", "262144", "the most calibration tokens to use"},
+      {"sampled", "auto",
+       "add this many times those tokens, sampled from the model: 0, or 3 after slim on a tiny "
+       "model"}}});
 
 }  // namespace
 }  // namespace winnow

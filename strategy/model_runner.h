@@ -61,12 +61,13 @@ class ModelRunner {
 
   // The result of CompareShapes().
   struct ShapeLosses {
-    std::vector<double> kls;  // each candidate's mean KL divergence from the original model
-    int64_t tokens;           // the held-out tokens that those are measured on
+    // Each candidate's mean squared error in the residual stream, as a share of the stream's size.
+    std::vector<double> errors;
+    int64_t tokens;  // the held-out tokens that those are measured on
   };
-  // Compares the proposals of a strategy that narrows, in a quick trial: it chooses their neurons
-  // on a small part of the data, from the original model's activations, and measures them on
-  // another.
+  // Compares the proposals of a strategy that narrows, in a quick trial: it narrows a few of their
+  // layers on a small part of the data, from the original model's activations, and measures those
+  // layers on another.
   ShapeLosses CompareShapes(std::span<const Proposal> candidates, const Narrowing& narrowing,
                             uint64_t seed) const;
 

@@ -2,14 +2,6 @@
 
 namespace winnow {
 
-std::vector<KeptNeurons> NeuronCriterion::KeepEach(const Expert& expert, const Tensor& gram,
-                                                   const std::vector<int>& widths) const {
-  std::vector<KeptNeurons> all;
-  all.reserve(widths.size());
-  for (const int width : widths) all.push_back(Keep(Cloned(expert), gram.clone(), width));
-  return all;
-}
-
 Registry<NeuronCriterion>& NeuronCriterionRegistry() {
   static Registry<NeuronCriterion> registry("neuron criterion");
   return registry;

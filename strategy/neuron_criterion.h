@@ -24,10 +24,6 @@ class NeuronCriterion {
   // over the expert's tokens, where a is the neurons' activations times the token's gate and the
   // root of its weight. Both arguments are copies, on the device.
   virtual KeptNeurons Keep(const Expert& expert, const Tensor& gram, int width) const = 0;
-  // Returns a choice for each of the `widths`, which descend. The trial of shapes calls it, and a
-  // criterion may override it to share work among the widths.
-  virtual std::vector<KeptNeurons> KeepEach(const Expert& expert, const Tensor& gram,
-                                            const std::vector<int>& widths) const;
 };
 
 // Returns the registry of neuron criteria, under the names that slim's option `neurons` takes.

@@ -29,6 +29,10 @@ struct RepairWork {
   int64_t least_held_bytes = 0;  // the least memory that it can work with
 };
 
+// A model is tiny if its routed experts have fewer weights than this. More work then takes only
+// seconds, so some defaults are more generous.
+inline constexpr int64_t kTinyModelWeights = 100'000'000;
+
 // Describes the model and the device that a repair works on. It needs only the config, so it is
 // available before any weight is downloaded.
 class RepairSite {
@@ -105,6 +109,12 @@ class Repair {
 
   // Returns the most calibration tokens that the repair should get. One in 16 of them is held out.
   virtual int64_t tokens() const { return 262'144; }
+  // Returns how many more tokens it should get, beside `given` calibration tokens. The original
+  // model writes them, as continuations of those. `narrowed` says whether narrowing comes first.
+  virtual int64_t SampledTokens(const RepairSite& /*site*/, int64_t /*given*/,
+                                bool /*narrowed*/) const {
+    return 0;
+  }
   // Returns the word for this repair in progress bars and messages.
   virtual std::string activity() const { return "repairing"; }
   // Returns the settings that the repair uses on this model, for the plan's provenance.

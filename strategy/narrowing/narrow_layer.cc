@@ -6,6 +6,7 @@
 #include "distributed/collectives.h"
 #include "model/layer_weights.h"
 #include "strategy/narrowing/wide_expert.h"
+#include "strategy/repair.h"
 
 namespace winnow {
 namespace {
@@ -76,9 +77,9 @@ class LayerNarrower {
     CopyFromLead(kept.down);
 
     const Tensor activations = all.index_select(1, kept.neurons);
-    missing_.index_add_(0, tokens.indices,
-                        expert.Output(activations, kept, {tokens.indices, tokens.gates * scales}),
-                        -1);
+    missing_.index_add_(
+        0, tokens.indices,
+        expert.Output(activations, kept.down, {tokens.indices, tokens.gates * scales}), -1);
     const Tensor damped =
         Damped(gram, CorrectionDamping(site_.variant.width(), count.item<double>()))
             .index_select(0, kept.neurons)
@@ -125,8 +126,27 @@ class LayerNarrower {
 }  // namespace
 
 void NarrowLayer(const NarrowingSite& site, const Narrowing& narrowing, const Examples& examples,
-                 const std::function<void(int, const Expert&)>& take) {
-  LayerNarrower(site, narrowing, examples).Run(take);
+                 const KeepExpert& keep) {
+  LayerPlan plan = site.variant.plan().layers.at(site.layer);
+  StoredBySource stored;
+  LayerNarrower(site, narrowing, examples).Run([&](int index, const Expert& expert) {
+    const StoredExpert own = site.variant.Encoded(site.layer, index, expert);
+    const std::vector<int> sources = SourcesOf(plan.experts[index]);
+    plan.experts[index] = Fitted{sources};
+    if (keep) {
+      stored[sources[0]] = keep(index, own);
+    } else {
+      stored[sources[0]] = site.scratch.empty() ? own : Spill(own, site.scratch);
+    }
+  });
+  site.variant.Revise(site.layer, std::move(plan), std::move(stored));
+}
+
+// Errors count against the stream's size before the block, which does better than that after it.
+// But a block can make a first token's stream a thousand times as large, and such a token would
+// then outweigh all the others together.
+Tensor NarrowingWeights(const Tensor& token_weights, const Tensor& before, const Tensor& after) {
+  return token_weights / before.maximum(after / 4);
 }
 
 // What is missing of the target, and the kept activations of each choice.
@@ -145,13 +165,12 @@ double NarrowingFlops(const ModelConfig& config, LayerShape shape, int64_t token
   return 2 * (static_cast<double>(tokens) * config.top_k * per_choice + shape.experts * per_expert);
 }
 
-// A token takes about three times as long as in calibration, so a third of them takes about as long
-// as that. A tiny model takes all of them in seconds.
+// A token takes about four times as long as in calibration, so a quarter of them takes about as
+// long as that. A tiny model takes all of them in seconds.
 int64_t NarrowingTokens(const Narrowing& narrowing, const ModelConfig& config, int64_t available) {
-  constexpr int64_t kTinyModel = 100'000'000;  // weights, in its routed experts
   const int64_t experts = config.experts * std::ssize(config.moe_layers);
-  const bool tiny = experts * ExpertParameters(config, config.expert_width) < kTinyModel;
-  const int64_t usual = std::clamp<int64_t>(available / (tiny ? 1 : 3), 8'192, 131'072);
+  const bool tiny = experts * ExpertParameters(config, config.expert_width) < kTinyModelWeights;
+  const int64_t usual = std::clamp<int64_t>(available / (tiny ? 1 : 4), 8'192, 131'072);
   return std::min(available, narrowing.tokens > 0 ? narrowing.tokens : usual);
 }
 

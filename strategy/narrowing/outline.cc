@@ -22,21 +22,17 @@ void NarrowSharedExperts(Plan& plan, int width, const Narrowing& narrowing, uint
                     token_bytes, "the narrowing of shared experts use", inputs.runtime));
   LayerWalk walk(original, sample.sequences, token_bytes * sample.tokens(), inputs.runtime);
   const Tensor token_weights = TokenWeights(sample, inputs.data).to(inputs.runtime.device);
-  const auto criterion = NeuronCriterionRegistry().Make(narrowing.neurons);
   const Tensor stream = walk.Embed();
   Progress progress("narrowing the shared experts", config.moe_layers.back() + 1);
   for (int layer = 0; layer <= config.moe_layers.back(); ++layer, progress.Advance()) {
     LayerWeights weights = walk.Load(original, layer);
     const Tensor x = walk.Mix(stream, weights, layer);
-    const Tensor scales = ErrorScales(token_weights, stream, checkpoint);
+    const Tensor before = MeanSquares(stream, checkpoint);
     walk.FeedForward(stream, x, std::exchange(weights, {}));
     if (!config.IsMoe(layer)) continue;
-    const WideExpert expert(checkpoint, layer, std::nullopt, inputs.runtime);
-    const Tensor weighted = expert.Activations(x, ExpertTokens::All(x)).mul_(scales);
-    const KeptNeurons kept =
-        expert.Choose(criterion, Product(weighted.t(), weighted, inputs.runtime), width);
-    plan.layers.at(layer).shared = Spilled(Narrowed(SharedExpertAt(checkpoint, layer), kept),
-                                           checkpoint, layer, inputs.scratch);
+    plan.layers.at(layer).shared = NarrowedSharedExpert(
+        layer, width, narrowing, x,
+        NarrowingWeights(token_weights, before, MeanSquares(stream, checkpoint)), inputs);
   }
 }
 
@@ -45,14 +41,33 @@ void NarrowSharedExperts(Plan& plan, int width, const Narrowing& narrowing, uint
 void OutlineNarrowing(Plan& plan, int width, const Narrowing& narrowing, uint64_t seed,
                       const PlanInputs& inputs) {
   const ModelConfig& config = inputs.checkpoint->config();
-  const bool narrower = width < config.expert_width;
+  OutlineRoutedExperts(plan, width, config);
+  if (NarrowsSharedExperts(config, width))
+    NarrowSharedExperts(plan, width, narrowing, seed, inputs);
+}
+
+void OutlineRoutedExperts(Plan& plan, int width, const ModelConfig& config) {
   for (auto& [layer, own] : plan.layers) {
-    own.width = narrower ? width : 0;
+    own.width = width < config.expert_width ? width : 0;
     for (PlannedExpert& expert : own.experts)
       expert = Blend{SourcesOf(expert), {1}, at::arange(width).unsqueeze(0)};
   }
-  if (narrower && config.FateOfShared() == SharedFate::kNarrowed)
-    NarrowSharedExperts(plan, width, narrowing, seed, inputs);
+}
+
+bool NarrowsSharedExperts(const ModelConfig& config, int width) {
+  return width < config.expert_width && config.FateOfShared() == SharedFate::kNarrowed;
+}
+
+Expert NarrowedSharedExpert(int layer, int width, const Narrowing& narrowing, const Tensor& x,
+                            const Tensor& weights, const PlanInputs& inputs) {
+  const Checkpoint& checkpoint = *inputs.checkpoint;
+  const WideExpert expert(checkpoint, layer, std::nullopt, inputs.runtime);
+  const Tensor weighted =
+      expert.Activations(x, ExpertTokens::All(x)).mul_(weights.sqrt().unsqueeze(1));
+  const KeptNeurons kept = expert.Choose(NeuronCriterionRegistry().Make(narrowing.neurons),
+                                         Product(weighted.t(), weighted, inputs.runtime), width);
+  return Spilled(Narrowed(SharedExpertAt(checkpoint, layer), kept), checkpoint, layer,
+                 inputs.scratch);
 }
 
 }  // namespace winnow

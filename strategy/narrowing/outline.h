@@ -11,4 +11,14 @@ namespace winnow {
 void OutlineNarrowing(Plan& plan, int width, const Narrowing& narrowing, uint64_t seed,
                       const PlanInputs& inputs);
 
+// Does the part of OutlineNarrowing() that is about the routed experts, which needs no data.
+void OutlineRoutedExperts(Plan& plan, int width, const ModelConfig& config);
+
+// Returns whether the shared experts must be narrowed if the routed ones have this width.
+bool NarrowsSharedExperts(const ModelConfig& config, int width);
+// Returns the layer's shared expert at this width, given the block's inputs `x` and the weights of
+// their errors.
+Expert NarrowedSharedExpert(int layer, int width, const Narrowing& narrowing, const Tensor& x,
+                            const Tensor& weights, const PlanInputs& inputs);
+
 }  // namespace winnow

@@ -2,223 +2,152 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "engine/layer_walk.h"
 #include "io/hash.h"
 #include "io/random.h"
-#include "ops/norm.h"
-#include "strategy/narrowing/wide_expert.h"
+#include "strategy/narrowing/narrow_layer.h"
+#include "strategy/narrowing/outline.h"
+#include "strategy/repairing/block_streams.h"
+#include "strategy/repairing/repair_walk.h"
 #include "strategy/sampled_data.h"
 
 namespace winnow {
 namespace {
 
-constexpr int64_t kHeldOutOneIn = 4;  // at most
-
-// One candidate on the held-out tokens.
-struct Contender {
-  const Proposal& proposal;
-  Tensor stream;
-  // In the current layer:
-  Tensor x;
-  Routing routing;
-  std::set<int> survivors;
-};
+constexpr int64_t kMeasuredOneIn = 4;  // at most, of the tokens
 
 class ShapeTrial {
  public:
-  ShapeTrial(std::span<const Proposal> candidates, const Narrowing& narrowing, const Sample& fitted,
-             const Sample& held_out, int64_t kept_bytes, const PlanInputs& inputs)
-      : inputs_(inputs),
+  // The first `fitted` tokens of the sample are narrowed on, and the others are held out.
+  ShapeTrial(std::span<const Proposal> candidates, const Narrowing& narrowing, const Sample& sample,
+             int64_t fitted, const PlanInputs& inputs)
+      : candidates_(candidates),
+        narrowing_(narrowing),
+        inputs_(inputs),
         checkpoint_(*inputs.checkpoint),
-        config_(checkpoint_.config()),
-        runtime_(inputs.runtime),
         original_(inputs.checkpoint),
-        criterion_(NeuronCriterionRegistry().Make(narrowing.neurons)),
-        held_out_(held_out),
-        tokens_hash_(Sha256(DumpLine(Json::array({fitted.sequences, held_out.sequences})))),
-        fitted_walk_(original_, fitted.sequences, kept_bytes, runtime_),
-        held_out_walk_(original_, held_out.sequences, kept_bytes, runtime_),
-        token_weights_(TokenWeights(fitted, inputs.data).to(runtime_.device)),
-        fitted_stream_(fitted_walk_.Embed()),
-        held_out_stream_(held_out_walk_.Embed()) {
-    for (const Proposal& proposal : candidates)
-      contenders_.push_back({proposal, held_out_stream_.clone()});
-  }
+        sample_(sample),
+        fitted_(fitted),
+        kept_bytes_(RepairBytesPerToken(checkpoint_.config()) * sample.tokens()),
+        walk_(original_, sample.sequences, kept_bytes_, inputs.runtime),
+        token_weights_(TokenWeights(sample, inputs.data).to(inputs.runtime.device)) {}
 
-  std::vector<double> Run(const Savepoint& savepoint) {
-    int layer = Restore(savepoint);
-    Progress progress(absl::StrCat("comparing ", contenders_.size(), " shapes"), config_.layers,
-                      layer);
-    for (; layer < config_.layers; progress.Advance()) {
-      RunLayer(layer++);
-      const NamedTensors streams = Streams();
-      int64_t bytes = 0;
-      for (const auto& [name, stream] : streams) bytes += static_cast<int64_t>(stream.nbytes());
-      if (savepoint.Due(bytes))
-        savepoint.Save({{{"layer", layer}, {"tokens", tokens_hash_}}, streams});
+  // Returns each candidate's mean error in a layer.
+  std::vector<double> Run(const std::vector<TrialSize::Layer>& layers, const Savepoint& savepoint) {
+    const std::string tokens = Sha256(DumpLine(sample_.sequences));
+    std::vector<double> errors(candidates_.size());
+    size_t done = 0;
+    if (const auto saved = savepoint.Load(); saved && saved->json["tokens"] == tokens) {
+      errors = saved->json["errors"].get<std::vector<double>>();
+      done = saved->json["layers"];
+      Note(absl::StrCat("comparing shapes: resuming after ", done, " of ", layers.size(),
+                        " layers"));
     }
-    fitted_walk_.Release();
-    std::vector<double> kls = Divergences();
-    savepoint.Forget();
-    return kls;
+    Progress progress(absl::StrCat("comparing ", candidates_.size(), " shapes"), std::ssize(layers),
+                      static_cast<int64_t>(done));
+    const Tensor stream = walk_.Embed();
+    for (int layer = 0; done < layers.size(); ++layer) {
+      const BlockStreams block = RunOriginal(layer, stream);
+      if (layer != layers[done].index) continue;
+      for (size_t i = 0; i < errors.size(); ++i)
+        errors[i] += ErrorOf(candidates_[i], block) * layers[done].share;
+      ++done;
+      progress.Advance();
+      if (savepoint.Due())
+        savepoint.Save({{{"tokens", tokens}, {"layers", done}, {"errors", errors}}});
+    }
+    return errors;
   }
 
  private:
-  NamedTensors Streams() const {
-    NamedTensors streams = {{"fitted", fitted_stream_}, {"held-out", held_out_stream_}};
-    for (size_t i = 0; i < contenders_.size(); ++i)
-      streams[absl::StrCat(i)] = contenders_[i].stream;
-    return streams;
+  BlockStreams RunOriginal(int layer, const Tensor& stream) {
+    const LayerWeights weights = walk_.Load(original_, layer);
+    const Tensor x = walk_.Mix(stream, weights, layer);
+    const Tensor before = stream.clone();
+    walk_.FeedForward(stream, x, weights);
+    return {layer, before, x, stream,
+            NarrowingWeights(token_weights_, MeanSquares(before, checkpoint_),
+                             MeanSquares(stream, checkpoint_))};
   }
 
-  // Returns the layer to go on with.
-  int Restore(const Savepoint& savepoint) const {
-    const std::optional<SavedState> saved = savepoint.Load();
-    if (!saved || saved->json["tokens"] != tokens_hash_) return 0;
-    for (const auto& [name, stream] : Streams()) stream.copy_(saved->tensors.at(name));
-    const int layer = saved->json["layer"];
-    Note(absl::StrCat("comparing shapes: resuming at layer ", layer));
-    return layer;
-  }
-
-  void RunLayer(int layer) {
-    LayerWeights weights = fitted_walk_.Load(original_, layer);
-    const auto advance = [&](const Tensor& stream) {
-      held_out_walk_.FeedForward(stream, held_out_walk_.Mix(stream, weights, layer), weights);
-    };
-    const Tensor x = fitted_walk_.Mix(fitted_stream_, weights, layer);
-    const Tensor scales = ErrorScales(token_weights_, fitted_stream_, checkpoint_);
-    fitted_walk_.FeedForward(fitted_stream_, x, weights);
-    advance(held_out_stream_);
-    if (!config_.IsMoe(layer)) {
-      for (const Contender& contender : contenders_) advance(contender.stream);
-      return;
+  // Narrows the candidate's block, and returns its mean error on the held-out tokens.
+  double ErrorOf(const Proposal& candidate, const BlockStreams& block) {
+    const BlockStreams fitted = block.Slice(0, fitted_);
+    walk_.Release();
+    Variant variant(inputs_.checkpoint, Outlined(candidate, fitted));
+    NarrowLayer({variant, block.layer, inputs_.runtime, inputs_.runtime.memory - kept_bytes_,
+                 inputs_.scratch},
+                narrowing_, fitted.ExamplesFor(variant, walk_));
+    const double sum = block.Slice(fitted_).ErrorOf(variant, walk_).item<double>();
+    if (!std::isfinite(sum)) {
+      throw InputError(checkpoint_.folder(), ": there is a NaN or an infinity in layer ",
+                       block.layer, ", in ", DtypeName(inputs_.runtime.arithmetic()));
     }
-    weights.experts = {};
-    const MoeBlock block(weights, runtime_);
-    const Routing routing = block.Route(block.Logits(x));
-    for (Contender& contender : contenders_) Enter(contender, weights, layer);
-
-    for (int slot = 0; slot < config_.experts; ++slot) {
-      AddExpert(layer, slot, x, ExpertTokens::Of(routing, slot), scales);
-      EvictExpert(checkpoint_, layer, slot, runtime_);
-    }
-    if (config_.FateOfShared() == SharedFate::kNarrowed)
-      return AddExpert(layer, std::nullopt, x, ExpertTokens::All(x), scales);
-    weights.router = {};
-    for (const Contender& contender : contenders_)
-      held_out_walk_.FeedForward(contender.stream, contender.x, weights);
+    return sum / static_cast<double>(sample_.tokens() - fitted_);
   }
 
-  // Takes the contender up to the layer's experts, and routes its tokens among its survivors.
-  void Enter(Contender& contender, const LayerWeights& weights, int layer) const {
-    const auto index = std::ranges::find(config_.moe_layers, layer) - config_.moe_layers.begin();
-    contender.survivors.clear();
-    for (const Slot& slot : contender.proposal.layers.at(index).slots)
-      contender.survivors.insert(slot.router_row);
-    contender.x = held_out_walk_.Mix(contender.stream, weights, layer);
-    const Tensor absent = contender.x.new_ones({config_.experts}, at::kBool)
-                              .index_fill(0, Indices(contender.survivors, runtime_.device), false);
-    const MoeBlock block(weights, runtime_);
-    contender.routing = block.RouteWithout(absent, block.Logits(contender.x));
+  // Only the block's layer will run, so its shared expert stands in for those of the others.
+  Plan Outlined(const Proposal& candidate, const BlockStreams& block) const {
+    const ModelConfig& config = checkpoint_.config();
+    Plan plan = PlanOf(candidate.layers, config);
+    OutlineRoutedExperts(plan, candidate.width, config);
+    if (!NarrowsSharedExperts(config, candidate.width)) return plan;
+    const Expert shared = NarrowedSharedExpert(block.layer, candidate.width, narrowing_, block.x,
+                                               block.weights, inputs_);
+    for (auto& [layer, own] : plan.layers) own.shared = shared;
+    return plan;
   }
 
-  // Narrows one expert for each contender that keeps it, and adds its output to that one's stream.
-  void AddExpert(int layer, std::optional<int> slot, const Tensor& x, const ExpertTokens& tokens,
-                 const Tensor& scales) const {
-    std::set<int, std::greater<>> distinct;
-    const auto keeps = [&](const Contender& one) { return !slot || one.survivors.contains(*slot); };
-    for (const Contender& contender : contenders_) {
-      if (keeps(contender)) distinct.insert(contender.proposal.width);
-    }
-    if (distinct.empty()) return;
-    const std::vector<int> widths(distinct.begin(), distinct.end());
-    const WideExpert expert(checkpoint_, layer, slot, runtime_);
-    const Tensor weighted =
-        expert.Activations(x, tokens).mul_(scales.index_select(0, tokens.indices));
-    const std::vector<KeptNeurons> choices =
-        expert.Choose(criterion_, Product(weighted.t(), weighted, runtime_), widths);
-    for (const Contender& contender : contenders_) {
-      if (!keeps(contender)) continue;
-      const KeptNeurons& kept =
-          choices[std::ranges::find(widths, contender.proposal.width) - widths.begin()];
-      const ExpertTokens own =
-          slot ? ExpertTokens::Of(contender.routing, *slot) : ExpertTokens::All(contender.x);
-      const Tensor activations = expert.Activations(contender.x, own).index_select(1, kept.neurons);
-      contender.stream.index_add_(0, own.indices,
-                                  expert.Output(activations, kept, own).to(runtime_.dtype),
-                                  config_.residual_scale);
-    }
-  }
-
-  std::vector<double> Divergences() const {
-    const Tensor gain =
-        LoadGain(checkpoint_.Weight(checkpoint_.inventory().roots.final_norm()), config_, runtime_);
-    const auto states = [&](const Tensor& stream) {
-      return AddAndNorm(stream, {}, 1, gain, config_.norm_epsilon, runtime_);
-    };
-    const Head head = LoadHead(checkpoint_, runtime_);
-    const Tensor original = states(held_out_stream_);
-    const Tensor weights = TokenWeights(held_out_, inputs_.data).to(runtime_.device);
-    const Tensor targets = original.new_zeros({held_out_.tokens()}, at::kLong);  // KL needs none
-    std::vector<double> kls;
-    for (const Contender& contender : contenders_) {
-      const Tensor kl =
-          CompareTokens(original, head, states(contender.stream), head, targets, runtime_).kl;
-      if (!AllFinite(kl)) {
-        throw InputError(checkpoint_.folder(), ": the output head gives a NaN or an infinity in ",
-                         DtypeName(runtime_.arithmetic()));
-      }
-      kls.push_back((kl * weights).mean(at::kDouble).item<double>());
-    }
-    return kls;
-  }
-
+  const std::span<const Proposal> candidates_;
+  const Narrowing& narrowing_;
   const PlanInputs& inputs_;
   const Checkpoint& checkpoint_;
-  const ModelConfig& config_;
-  const Runtime& runtime_;
   const Variant original_;
-  const Registry<NeuronCriterion>::Instance criterion_;
-  const Sample& held_out_;
-  const std::string tokens_hash_;
-  LayerWalk fitted_walk_;
-  const LayerWalk held_out_walk_;
-  const Tensor token_weights_;    // of the fitted tokens
-  const Tensor fitted_stream_;    // the original model's
-  const Tensor held_out_stream_;  // the original model's
-  std::vector<Contender> contenders_;
+  const Sample& sample_;
+  const int64_t fitted_;
+  const int64_t kept_bytes_;
+  LayerWalk walk_;
+  const Tensor token_weights_;
 };
 
 }  // namespace
 
-// These shares keep the trial at about half the time of a calibration.
-TrialSize::TrialSize(const ModelConfig& config, int64_t available, int64_t candidates)
+// These shares keep the trial at about half the time of a calibration. The first MoE layer is
+// unlike the others, so it stands for itself. Each further one is the middle of an equal part of
+// the rest.
+TrialSize::TrialSize(const ModelConfig& config, int64_t available)
     : held_out(
-          std::min(available / kHeldOutOneIn, std::clamp<int64_t>(available / 32, 1'024, 4'096))),
-      fitted(std::min(available - available / kHeldOutOneIn,
-                      std::clamp<int64_t>(available / 8, 4'096, 16'384))),
-      // Every token has a stream and a block's input, and a held-out one has them for each
-      // candidate.
-      bytes_per_token(int64_t{8} * config.hidden *
-                          (1 + (candidates + kHeldOutOneIn - 1) / kHeldOutOneIn) +
-                      WideExpert::BytesPerToken(config)) {}
+          std::min(available / kMeasuredOneIn, std::clamp<int64_t>(available / 32, 1'024, 4'096))),
+      fitted(std::min(available - available / kMeasuredOneIn,
+                      std::clamp<int64_t>(available / 8, 4'096, 16'384))) {
+  const size_t rest = config.moe_layers.size() - 1;
+  const size_t parts = std::min(rest, std::max<size_t>(2, rest / 8));
+  const double first_share = 1 / static_cast<double>(rest + 1);
+  layers.push_back({config.moe_layers[0], first_share});
+  for (size_t part = 0; part < parts; ++part) {
+    layers.push_back({config.moe_layers[1 + (2 * part + 1) * rest / (2 * parts)],
+                      (1 - first_share) / static_cast<double>(parts)});
+  }
+}
 
 ModelRunner::ShapeLosses TryShapes(std::span<const Proposal> candidates, const Narrowing& narrowing,
                                    uint64_t seed, const PlanInputs& inputs,
                                    const Savepoint& savepoint) {
   const ModelConfig& config = inputs.checkpoint->config();
   Sample rest = WholeSample(inputs.data).Shuffled(SeedFor(seed, "shapes"));
-  const TrialSize size(config, rest.tokens(), std::ssize(candidates));
+  const TrialSize size(config, rest.tokens());
   const int64_t wanted = size.held_out + size.fitted;
+  const int widest = std::ranges::max(candidates, {}, &Proposal::width).width;
   const int64_t tokens =
-      TokensThatFit(Variant(inputs.checkpoint), rest.sequences, wanted, size.bytes_per_token,
+      TokensThatFit(Variant(inputs.checkpoint), rest.sequences, wanted,
+                    RepairBytesPerToken(config) + NarrowingBytesPerToken(config, widest),
                     "the trial of shapes use", inputs.runtime);
-  const Sample held_out = rest.TakeOneIn(kHeldOutOneIn).Spread(size.held_out * tokens / wanted);
+  const Sample held_out = rest.TakeOneIn(kMeasuredOneIn).Spread(size.held_out * tokens / wanted);
   if (held_out.sequences.empty()) throw InputError("no source has enough tokens to hold some out");
-  const Sample fitted = rest.Spread(tokens - held_out.tokens());
-  ShapeTrial trial(candidates, narrowing, fitted, held_out, tokens * size.bytes_per_token, inputs);
-  return {trial.Run(savepoint), held_out.tokens()};
+  Sample sample = rest.Spread(tokens - held_out.tokens());
+  const int64_t fitted = sample.tokens();
+  sample.Append(held_out);
+  return {ShapeTrial(candidates, narrowing, sample, fitted, inputs).Run(size.layers, savepoint),
+          held_out.tokens()};
 }
 
 }  // namespace winnow

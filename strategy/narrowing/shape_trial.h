@@ -6,17 +6,21 @@
 
 namespace winnow {
 
-// How many of the calibration tokens the trial takes, and the memory that it holds for them.
+// How much of the calibration data and of the model the trial takes.
 struct TrialSize {
-  TrialSize(const ModelConfig& config, int64_t available, int64_t candidates);
+  struct Layer {
+    int index;
+    double share;  // of all MoE layers, that it stands for
+  };
 
-  int64_t held_out;         // the tokens that each candidate is measured on
-  int64_t fitted;           // the tokens that its neurons are chosen on
-  int64_t bytes_per_token;  // for each of the two kinds together, on average
+  TrialSize(const ModelConfig& config, int64_t available);
+
+  int64_t held_out;           // the tokens that each candidate is measured on
+  int64_t fitted;             // the tokens that it is narrowed on
+  std::vector<Layer> layers;  // those that are narrowed, ascending
 };
 
-// Does the work of ModelRunner::CompareShapes(). All candidates go through a layer together, an
-// expert at a time, so none of their weights need be stored.
+// Does the work of ModelRunner::CompareShapes().
 ModelRunner::ShapeLosses TryShapes(std::span<const Proposal> candidates, const Narrowing& narrowing,
                                    uint64_t seed, const PlanInputs& inputs,
                                    const Savepoint& savepoint);

@@ -5,7 +5,7 @@
 #include "calibration/plugins.h"
 #include "checkpoint/layer_plan.h"
 #include "checkpoint/plan/narrow_forms.h"
-#include "engine/layer_walk.h"
+#include "engine/layer_loader.h"
 #include "io/host_memory.h"
 #include "ops/linear.h"
 
@@ -54,8 +54,7 @@ WideExpert::WideExpert(const Checkpoint& checkpoint, int layer, std::optional<in
   bank_ = LoadExperts(1, stored, checkpoint.config().family->moe.activation, runtime);
 }
 
-// A few copies of the expert in float32, a down projection for each shape of a trial, and a few
-// copies of the Gram matrix.
+// A few copies of the expert in float32, and a few of the Gram matrix.
 int64_t WideExpert::WorkingBytes(const ModelConfig& config) {
   const int64_t width = config.expert_width;
   constexpr int64_t kSolverBytes = 16 << 20;  // the code and buffers of the Cholesky solver
@@ -77,35 +76,25 @@ Tensor WideExpert::Activations(const Tensor& x, const ExpertTokens& tokens) cons
   return gates_input_ ? activations : activations.mul_(tokens.gates);
 }
 
-std::vector<KeptNeurons> WideExpert::Choose(const Registry<NeuronCriterion>::Instance& criterion,
-                                            const Tensor& gram,
-                                            const std::vector<int>& widths) const {
+KeptNeurons WideExpert::Choose(const Registry<NeuronCriterion>::Instance& criterion,
+                               const Tensor& gram, int width) const {
   if (!AllFinite(gram)) {
     throw InputError("the neurons' activations overflow in ", DtypeName(runtime_.arithmetic()),
                      place_);
   }
-  std::vector<KeptNeurons> all;
+  KeptNeurons kept;
   RunRegistered("neuron criterion", criterion.spec, place_, [&] {
-    all = criterion.object->KeepEach(Cloned(bank_.each[0]), gram.clone(), widths);
-    if (all.size() != widths.size())
-      throw InputError("it makes ", all.size(), " choices for ", widths.size(), " widths");
-    for (size_t i = 0; i < all.size(); ++i) Validate(all[i], bank_.each[0], widths[i]);
+    kept = criterion.object->Keep(Cloned(bank_.each[0]), gram.clone(), width);
+    Validate(kept, bank_.each[0], width);
   });
-  for (KeptNeurons& kept : all) {
-    kept.neurons = kept.neurons.to(runtime_.device).contiguous();
-    if (kept.down.defined()) kept.down = kept.down.to(runtime_.device, at::kFloat);
-  }
-  return all;
+  kept.neurons = kept.neurons.to(runtime_.device).contiguous();
+  if (kept.down.defined()) kept.down = kept.down.to(runtime_.device, at::kFloat);
+  return kept;
 }
 
-Tensor WideExpert::Down(const KeptNeurons& kept) const {
-  if (kept.down.defined()) return kept.down;
-  return bank_.each[0].down.index_select(1, kept.neurons).to(at::kFloat);
-}
-
-Tensor WideExpert::Output(const Tensor& activations, const KeptNeurons& kept,
+Tensor WideExpert::Output(const Tensor& activations, const Tensor& down,
                           const ExpertTokens& tokens) const {
-  Tensor output = Product(activations, Down(kept).t(), runtime_);
+  Tensor output = Product(activations, down.t(), runtime_);
   const Tensor& bias = bank_.each[0].down_bias;
   if (!bias.defined()) return output;
   return output.add_(gates_input_ ? bias : tokens.gates * bias);
@@ -115,11 +104,6 @@ void EvictExpert(const Checkpoint& checkpoint, int layer, int slot, const Runtim
   if (!runtime.limited()) return checkpoint.Evict(layer, slot);
   EvictMappedFiles();
   ReturnFreedMemory();
-}
-
-Tensor ErrorScales(const Tensor& token_weights, const Tensor& stream,
-                   const Checkpoint& checkpoint) {
-  return (token_weights / MeanSquares(stream, checkpoint)).sqrt().unsqueeze(1);
 }
 
 // winnow's own CPU kernels are up to four times as fast here as LibTorch's. They want both operands

@@ -37,17 +37,10 @@ class WideExpert {
   // Returns `width` neurons by the criterion, given the Gram matrix of the weighted activations.
   // Throws an InputError if the criterion's answer is not valid.
   KeptNeurons Choose(const Registry<NeuronCriterion>::Instance& criterion, const Tensor& gram,
-                     int width) const {
-    return Choose(criterion, gram, std::vector{width})[0];
-  }
-  // Returns such a choice for each of the `widths`, which descend.
-  std::vector<KeptNeurons> Choose(const Registry<NeuronCriterion>::Instance& criterion,
-                                  const Tensor& gram, const std::vector<int>& widths) const;
-  // Returns float32 [hidden, width]: the kept neurons' down projection, whether new or their own.
-  Tensor Down(const KeptNeurons& kept) const;
-  // Returns float32 [n, hidden]: the gated output of the kept neurons, from their `activations`.
-  Tensor Output(const Tensor& activations, const KeptNeurons& kept,
-                const ExpertTokens& tokens) const;
+                     int width) const;
+  // Returns float32 [n, hidden]: the gated output of the kept neurons, from their `activations` and
+  // their new down projection.
+  Tensor Output(const Tensor& activations, const Tensor& down, const ExpertTokens& tokens) const;
 
  private:
   const Runtime& runtime_;
@@ -59,10 +52,6 @@ class WideExpert {
 // Takes an expert that has been read out of this process's memory. Under a memory limit it does so
 // with every mapped file, since reading one expert may map its neighbours' pages again.
 void EvictExpert(const Checkpoint& checkpoint, int layer, int slot, const Runtime& runtime);
-
-// Returns float32 [tokens, 1]: what each token's activations are multiplied by in a Gram matrix.
-// `stream` is the residual stream before the block.
-Tensor ErrorScales(const Tensor& token_weights, const Tensor& stream, const Checkpoint& checkpoint);
 
 // Returns float32 [m, n]: `a` [m, k] times `b` [k, n], which may have any strides. On a CPU the
 // operands are rounded as the runtime's arithmetic says. The sums are float32 everywhere.

@@ -10,13 +10,13 @@
 #include "io/random.h"
 #include "io/units.h"
 #include "strategy/narrowing/narrow_layer.h"
+#include "strategy/repairing/block_streams.h"
 #include "strategy/repairing/layer_in_repair.h"
+#include "strategy/repairing/walk_sample.h"
 #include "strategy/sampled_data.h"
 
 namespace winnow {
 namespace {
-
-constexpr int64_t kHeldOutOneIn = 16;
 
 class RepairWalk {
  public:
@@ -81,9 +81,6 @@ class RepairWalk {
   }
 
  private:
-  Tensor Trained(const Tensor& all) const { return all.slice(0, 0, own_trained_); }
-  Tensor HeldOut(const Tensor& all) const { return all.slice(0, own_trained_); }
-
   void RecordNarrowing(Json& provenance) const {
     Json& done = provenance["narrowing"] = {{"seed", seed_}, {"tokens", state_.record.tokens}};
     if (state_.record.short_of_memory) done["short_of_memory"] = true;
@@ -114,53 +111,41 @@ class RepairWalk {
     state_.variant.Revise(layer, planned_.plan().layers.at(layer), planned_.plan().StoredIn(layer));
   }
 
-  // A token's error counts against the size of its stream, as the next norm will take it. Narrowing
-  // does better with the size before the block, which keeps the tokens with huge outputs in view.
+  // A token's error counts against the size of its stream, as the next norm will take it.
+  Tensor ErrorWeights() const {
+    const Tensor after = MeanSquares(state_.aim, *inputs_.checkpoint);
+    if (!treatment_.narrowing) return token_weights_ / after;
+    return NarrowingWeights(token_weights_, MeanSquares(state_.stream, *inputs_.checkpoint), after);
+  }
+
   void Treat(int layer, const Tensor& x) {
     RepairRecord& record = state_.record;
     record.tokens = std::min(record.tokens, trained_);
     record.held_out_tokens = std::min(record.held_out_tokens, held_out_);
     if (trained_ + held_out_ < wanted_) record.short_of_memory = true;
-    const Tensor& sizes = treatment_.narrowing ? state_.stream : state_.aim;
-    const Tensor weights = token_weights_ / MeanSquares(sizes, *inputs_.checkpoint);
-    const Examples examples{Trained(x), Target(layer, Trained(x)), Trained(weights),
-                            share_.first_token};
+    const BlockStreams streams{layer, state_.stream, x, state_.aim, ErrorWeights()};
+    Examples examples = streams.Slice(0, own_trained_).ExamplesFor(state_.variant, walk_);
+    examples.first = share_.first_token;
     if (treatment_.narrowing) Narrow(*treatment_.narrowing, layer, examples);
-    if (treatment_.repair) return Improve(*treatment_.repair, layer, examples, x, weights);
+    if (treatment_.repair)
+      return Improve(*treatment_.repair, examples, streams.Slice(own_trained_));
     record.errors.push_back(nullptr);
     progress_.Advance(LayerInRepair::kProgressUnits);
   }
 
   // A repair overwrites the draft, and may be undone. So before one, the experts wait elsewhere.
   void Narrow(const Narrowing& narrowing, int layer, const Examples& examples) {
-    Variant& variant = state_.variant;
-    StoredBySource stored;
-    LayerPlan plan = variant.plan().layers.at(layer);
-    const auto take = [&](int index, const Expert& expert) {
-      StoredExpert own = variant.Encoded(layer, index, expert);
-      if (!treatment_.repair) {
-        own = state_.Keep(index, own);
-      } else if (!inputs_.scratch.empty()) {
-        own = Spill(own, inputs_.scratch);
-      }
-      const std::vector<int> sources = SourcesOf(plan.experts[index]);
-      plan.experts[index] = Fitted{sources};
-      stored[sources[0]] = std::move(own);
-    };
+    KeepExpert keep;
+    if (!treatment_.repair) keep = std::bind_front(&RepairState::Keep, &state_);
     walk_.Release();
-    NarrowLayer({variant, layer, inputs_.runtime, shared_.room, inputs_.scratch}, narrowing,
-                examples, take);
-    variant.Revise(layer, std::move(plan), std::move(stored));
+    NarrowLayer({state_.variant, layer, inputs_.runtime, shared_.room, inputs_.scratch}, narrowing,
+                examples, keep);
   }
 
-  // `x` and `weights` are those of the examples, followed by those of the held-out tokens.
-  void Improve(const ChosenRepair& repair, int layer, const Examples& examples, const Tensor& x,
-               const Tensor& weights) {
+  void Improve(const ChosenRepair& repair, const Examples& examples, const BlockStreams& held_out) {
+    const int layer = held_out.layer;
     const auto held_out_error = [&] {
-      const Tensor reached = HeldOut(state_.stream).clone();
-      walk_.FeedForward(reached, HeldOut(x), walk_.Load(state_.variant, layer));
-      const Tensor squares = reached.to(at::kFloat).sub_(HeldOut(state_.aim)).square_().mean(1);
-      const Tensor sum = (squares * HeldOut(weights)).sum(at::kDouble);
+      const Tensor sum = held_out.ErrorOf(state_.variant, walk_);
       SumOverRanks({sum});
       return sum.item<double>() / static_cast<double>(held_out_);
     };
@@ -176,13 +161,6 @@ class RepairWalk {
     }
     state_.variant.Revise(layer, plan_before, std::move(stored_before));
     state_.record.unchanged.push_back(layer);
-  }
-
-  // What the routed experts would have to give, beside a shared one.
-  Tensor Target(int layer, const Tensor& x) const {
-    const Tensor reached = Trained(state_.stream).clone();
-    walk_.FeedForward(reached, x, walk_.LoadTrunk(state_.variant, layer));
-    return reached.to(at::kFloat).sub_(Trained(state_.aim)).div_(-config_.residual_scale);
   }
 
   // Revises the variant, unless the repair gives up.
@@ -217,29 +195,20 @@ class RepairWalk {
   LayerInRepair::Shared shared_;
 };
 
-// Only a repair needs held-out tokens.
 Plan RepairWithin(const Plan& plan, const Treatment& treatment, uint64_t seed,
                   const PlanInputs& inputs) {
   const ModelConfig& config = inputs.checkpoint->config();
+  const int width = Variant(inputs.checkpoint, plan).width();
   Sample all = WholeSample(inputs.data).Shuffled(SeedFor(seed, treatment.name()));
-  const int64_t wanted = treatment.repair
-                             ? std::min(treatment.repair->object->tokens(), all.tokens())
-                             : NarrowingTokens(treatment.narrowing.value(), config, all.tokens());
-  int64_t token_bytes = RepairBytesPerToken(config);
-  if (treatment.narrowing)
-    token_bytes += NarrowingBytesPerToken(config, WidthOf(plan.layers.begin()->second, config));
-  const int64_t tokens = TokensThatFit(Variant(inputs.checkpoint), all.sequences, wanted,
-                                       token_bytes, treatment.name() + " use", inputs.runtime);
-  Sample held_out;
-  if (treatment.repair) {
-    held_out = all.TakeOneIn(kHeldOutOneIn).Spread(tokens / kHeldOutOneIn);
-    if (held_out.sequences.empty())
-      throw InputError("no source has enough tokens to hold some out");
-  }
-  Sample sample = all.Spread(tokens - held_out.tokens());
-  const int64_t trained = sample.tokens();
-  sample.Append(held_out);
-  return RepairWalk(plan, treatment, seed, sample, trained, wanted, inputs).Run();
+  const WalkTokens wanted =
+      WalkTokens::Wanted(treatment, config, width, all.tokens(), inputs.runtime);
+  const int64_t token_bytes = RepairBytesPerToken(config) +
+                              (treatment.narrowing ? NarrowingBytesPerToken(config, width) : 0);
+  const int64_t room = TokensThatFit(Variant(inputs.checkpoint), all.sequences, wanted.total(),
+                                     token_bytes, treatment.name() + " use", inputs.runtime);
+  const auto [sample, trained] =
+      DrawWalkSample(std::move(all), wanted.Within(room), treatment, seed, inputs);
+  return RepairWalk(plan, treatment, seed, sample, trained, wanted.total(), inputs).Run();
 }
 
 // The others read rank 0's plan from the disk. All must size their work alike, so none can shrink
@@ -270,16 +239,10 @@ Plan RepairTogether(const Plan& plan, const Treatment& treatment, uint64_t seed,
 // The two streams, a block's input and its target, and a temporary.
 int64_t RepairBytesPerToken(const ModelConfig& config) { return int64_t{5} * 4 * config.hidden; }
 
-std::string Treatment::activity() const {
-  if (!repair) return "narrowing";
-  return (narrowing ? "narrowing and " : "") + repair->object->activity();
-}
-
 // The least is doubled because the tokens' streams may take half of the memory.
 RepairCost::RepairCost(const Repair& repair, const ModelConfig& config, int64_t experts,
                        int64_t tokens, const Runtime& runtime) {
   const int64_t token_bytes = RepairBytesPerToken(config);
-  tokens = std::min(tokens, repair.tokens());
   tokens_that_fit = std::min(tokens, std::max(kLeastSample, runtime.memory / 2 / token_bytes));
   layer =
       repair.Work({config, runtime}, {experts, tokens_that_fit - tokens_that_fit / kHeldOutOneIn,

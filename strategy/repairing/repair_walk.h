@@ -1,9 +1,10 @@
-// Narrowing and repairing a plan's layers. This file does what all such work shares: drawing the
-// sample, running the two residual streams, checking on held-out tokens, resuming, and dividing the
+// Narrowing and repairing a plan's layers. This file does what all such work shares:
+// running the two residual streams, checking on held-out tokens, resuming, and dividing the
 // work among ranks.
 #pragma once
 
 #include "strategy/planning.h"
+#include "strategy/repairing/treatment.h"
 
 namespace winnow {
 
@@ -11,7 +12,7 @@ namespace winnow {
 int64_t RepairBytesPerToken(const ModelConfig& config);
 
 // An estimate of a repair's work and memory, for a plan that leaves `experts` experts in a layer
-// and calibration data of `tokens` tokens.
+// and a walk that wants `tokens` tokens.
 struct RepairCost {
   RepairCost(const Repair& repair, const ModelConfig& config, int64_t experts, int64_t tokens,
              const Runtime& runtime);
@@ -22,17 +23,6 @@ struct RepairCost {
   int64_t least_streams;  // the residual streams of the fewest tokens that it can use
   int64_t least;          // the least that the whole repair can run in
   int64_t full;           // with all the tokens, and all the memory that the repair can use
-};
-
-// What is done to each layer in turn: narrowing, a repair, or the one and then the other.
-struct Treatment {
-  std::optional<Narrowing> narrowing;  // the plan must then be from OutlineNarrowing()
-  std::optional<ChosenRepair> repair;
-
-  // The repair's name, or "narrowing".
-  std::string name() const { return repair ? repair->name : "narrowing"; }
-  // The words for it in progress bars and messages.
-  std::string activity() const;
 };
 
 // Returns the treated plan, which has the same shapes. Its provenance records what was done, under

@@ -16,7 +16,7 @@ from support.checkpoints import (
 )
 from support.cli import edit_json, groups_of, output_rows, refused, winnow
 from support.experiments import Run, figures
-from support.hooks import moe_blocks, observe, scales_before_first_block
+from support.hooks import around_first_block, moe_blocks, observe
 from support.jobs import together
 from support.paths import ORACLE, POCKET
 from support.quantized import assert_same_bytes, config_of
@@ -60,13 +60,28 @@ def by_brute_force(activations, down, width):
     return kept, least_squares(inputs[:, kept], outputs).T
 
 
+def scales_of(model, rows):
+    """[tokens, 1]: the roots of the weights of the tokens' errors in the first MoE block."""
+    before, after = (
+        stream.square().mean(1, keepdim=True) + model.config.rms_norm_eps
+        for stream in around_first_block(model, rows)
+    )
+    return before.maximum(after / 4).rsqrt()
+
+
+def with_openers(rows, model):
+    count, size = sum(map(len, rows)) // 32, model.config.vocab_size
+    return [*rows, *([(2 * i + 1) * size // (2 * count)] for i in range(count))]
+
+
 class FirstBlock:
     """The first MoE block of a model and of its export, which have the same inputs."""
 
     def __init__(self, source, out):
         original, export = load(source), load(out)
-        scales = scales_before_first_block(original, ROWS)
-        seen, gates = observe(original, ROWS)[0], observe(export, ROWS)[0].gates
+        rows = with_openers(ROWS, original)
+        scales = scales_of(original, rows)
+        seen, gates = observe(original, rows)[0], observe(export, rows)[0].gates
         self.target = (seen.gates[..., None] * seen.routed).sum(1) * scales
         self.wide, self.narrow = (moe_blocks(model)[0].experts for model in (original, export))
         self.sources = [source for (source,) in groups_of(out)[0]]

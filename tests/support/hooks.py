@@ -112,13 +112,16 @@ def observe(model, rows):
     ]
 
 
-def scales_before_first_block(model, rows):
-    """[tokens, 1]: one over the root mean square of the stream that enters the first MoE block."""
-    streams, norm = [], next(filter(moe_blocks, model.model.layers)).post_attention_layernorm
-    with norm.register_forward_pre_hook(lambda _, inputs: streams.append(inputs[0][0])):
+def around_first_block(model, rows):
+    """The residual stream before and after the first MoE block, each [tokens, hidden]."""
+    before, after, layer = [], [], next(filter(moe_blocks, model.model.layers))
+    norm = layer.post_attention_layernorm
+    with (
+        norm.register_forward_pre_hook(lambda _, inputs: before.append(inputs[0][0])),
+        layer.register_forward_hook(lambda _, inputs, stream: after.append(stream[0])),
+    ):
         their_logits(model, rows)
-    squares = torch.cat(streams).double().square().mean(1, keepdim=True)
-    return (squares + model.config.rms_norm_eps).rsqrt()
+    return torch.cat(before).double(), torch.cat(after).double()
 
 
 def their_statistics(model, rows):
