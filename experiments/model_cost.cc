@@ -296,12 +296,13 @@ void ModelCost::Repair(const Treatment& treatment, LayerShape shape,
   const auto [all, longest] = SampleOf(sources);
   const ChosenRepair& repair = treatment.repair.value();
   const WalkTokens wanted = WalkTokens::Wanted(treatment, config_, shape.width, all, runtime_);
-  const RepairCost memory(*repair.object, config_.WithWidth(shape.width), shape.experts,
-                          wanted.total(), runtime_);
+  const RepairCost memory(treatment, config_.WithWidth(shape.width), shape.experts, wanted.total(),
+                          runtime_);
   const int64_t tokens = memory.tokens_that_fit;
-  const SamplingSize sampling(wanted.Within(tokens).sampled, longest, config_);
+  const int64_t sampled = wanted.Within(tokens).sampled;
+  const SamplingSize sampling(sampled, longest, config_);
   Generate(std::vector(sampling.count, Tokens(sampling.prompt_tokens)), sampling.options);
-  cost_.saved_bytes += 16 * wanted.sampled;
+  cost_.saved_bytes += 16 * sampled;
   HoldInWalk("a " + repair.name, memory.least, memory.full);
   ReserveWalk(longest, memory.least_streams);
   Hold(MergeBytes(config_), "rounding a fitted expert");

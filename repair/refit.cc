@@ -49,13 +49,13 @@ class Refit : public Repair {
   }
 
   int64_t tokens() const override { return tokens_; }
-  int64_t SampledTokens(const RepairSite& site, int64_t given, bool narrowed) const override {
-    const double times = sampled_.value_or(narrowed && IsTiny(site) ? 3 : 0);
+  int64_t SampledTokens(const RepairSite& site, int64_t given) const override {
+    const double times = sampled_.value_or(site.narrowed() && IsTiny(site) ? 3 : 0);
     return std::llround(times * static_cast<double>(given));
   }
   std::string activity() const override { return "refitting"; }
   Settings SettingsFor(const RepairSite& site) const override {
-    return {{"epochs", Epochs(site)}, {"rate", rate_}};
+    return {{"epochs", Epochs(site)}, {"rate", Rate(site)}};
   }
 
   RepairWork Work(const RepairSite& site, const RepairSize& size) const override {
@@ -73,6 +73,7 @@ class Refit : public Repair {
     const Examples& examples = layer.examples();
     const int64_t experts = layer.size().experts;
     const int64_t epochs = Epochs(layer.site());
+    const double rate = Rate(layer.site());
     const FitSize fit(layer.site(), experts, layer.size().room);
     if (fit.at_once < experts) layer.LimitTo(fit.at_once);
     const auto end_of = [&](int64_t first) { return std::min(experts, first + fit.at_once); };
@@ -85,7 +86,7 @@ class Refit : public Repair {
       if (first > 0) trainer->AddOutput(examples.x, 1, examples.target);
       for (int64_t epoch = 0; epoch < epochs; ++epoch) {
         trainer->Train(examples, RandomOrder(layer.size().tokens, MixSeed(layer.seed(), epoch)),
-                       rate_ * (1 - Share(epoch, epochs)), rate_ * (1 - Share(epoch + 1, epochs)));
+                       rate * (1 - Share(epoch, epochs)), rate * (1 - Share(epoch + 1, epochs)));
         layer.ShowProgress(Share(first * epochs + (end - first) * (epoch + 1), experts * epochs));
       }
       if (!trainer->IsFinite()) return false;
@@ -104,6 +105,12 @@ class Refit : public Repair {
 
   static bool IsTiny(const RepairSite& site) { return site.expert_weights() < kTinyModelWeights; }
 
+  // Narrowing has already fitted the layer to these tokens. Unless they are many for each weight,
+  // as in a tiny model, the full rate would add more noise than it takes away.
+  double Rate(const RepairSite& site) const {
+    return site.narrowed() && !IsTiny(site) ? rate_ / 3 : rate_;
+  }
+
   // Each further pass gains a little, and takes nearly twice as long as a calibration.
   int64_t Epochs(const RepairSite& site) const {
     return epochs_ > 0 ? epochs_ : IsTiny(site) ? 4 : 2;
@@ -120,11 +127,12 @@ const bool kRefit = RepairRegistry().Add<Refit>(
      "afterwards, fit each layer's router and experts to the original",
      "",
      {{"epochs", "auto", "each layer's passes over the tokens: 2, or 4 for a tiny model"},
-      {"rate", "0.03", "Adam's first rate, in standard deviations of each tensor"},
+      {"rate", "0.03",
+       "Adam's first rate, in standard deviations of each tensor; after slim a third of it, unless "
+       "the model is tiny"},
       {"tokens", "262144", "the most calibration tokens to use"},
       {"sampled", "auto",
-       "add this many times those tokens, sampled from the model: 0, or 3 after slim on a tiny "
-       "model"}}});
+       "also sample N times as many tokens from the model: 0, or 3 after slim on a tiny model"}}});
 
 }  // namespace
 }  // namespace winnow

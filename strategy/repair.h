@@ -38,9 +38,11 @@ inline constexpr int64_t kTinyModelWeights = 100'000'000;
 class RepairSite {
  public:
   // Only winnow makes one.
-  RepairSite(const ModelConfig& config, const Runtime& runtime)
-      : config_(config), runtime_(runtime) {}
+  RepairSite(const ModelConfig& config, const Runtime& runtime, bool narrowed)
+      : config_(config), runtime_(runtime), narrowed_(narrowed) {}
 
+  // Whether each layer is narrowed just before the repair gets it, on the same tokens.
+  bool narrowed() const { return narrowed_; }
   // The sizes of the original's MoE layers, but with the width that the plan gives its experts.
   MoeShape shape() const;
   // The number of weights in all the original's routed experts, at that width.
@@ -56,6 +58,7 @@ class RepairSite {
  private:
   const ModelConfig& config_;
   const Runtime& runtime_;
+  bool narrowed_;
 };
 
 // The size of the repair of one layer.
@@ -110,16 +113,13 @@ class Repair {
   // Returns the most calibration tokens that the repair should get. One in 16 of them is held out.
   virtual int64_t tokens() const { return 262'144; }
   // Returns how many more tokens it should get, beside `given` calibration tokens. The original
-  // model writes them, as continuations of those. `narrowed` says whether narrowing comes first.
-  virtual int64_t SampledTokens(const RepairSite& /*site*/, int64_t /*given*/,
-                                bool /*narrowed*/) const {
-    return 0;
-  }
+  // model writes them, as continuations of those.
+  virtual int64_t SampledTokens(const RepairSite& /*site*/, int64_t /*given*/) const { return 0; }
   // Returns the word for this repair in progress bars and messages.
   virtual std::string activity() const { return "repairing"; }
   // Returns the settings that the repair uses on this model, for the plan's provenance.
-  // The plan keeps these names for itself: seed, tokens, held_out_tokens, held_out_errors,
-  // experts_at_once, unchanged_layers, short_of_memory, data and after.
+  // The plan keeps these names for itself: seed, tokens, sampled_tokens, held_out_tokens,
+  // held_out_errors, experts_at_once, unchanged_layers, short_of_memory, data and after.
   virtual Settings SettingsFor(const RepairSite& /*site*/) const { return {}; }
   // Returns what Fit() will do with a layer of this size.
   virtual RepairWork Work(const RepairSite& /*site*/, const RepairSize& /*size*/) const {

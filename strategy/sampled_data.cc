@@ -4,6 +4,23 @@
 
 namespace winnow {
 
+Sample Excerpts(const Sample& data, int64_t count, int64_t length) {
+  const int64_t tokens = data.tokens();
+  Sample excerpts;
+  size_t index = 0;
+  int64_t passed = 0;  // the tokens of the sequences before `index`
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t start = i * tokens / count;
+    while (passed + std::ssize(data.sequences[index]) <= start)
+      passed += std::ssize(data.sequences[index++]);
+    const Tokens& sequence = data.sequences[index];
+    const auto first = sequence.begin() + (start - passed);
+    excerpts.sequences.emplace_back(first, first + std::min(length, sequence.end() - first));
+    excerpts.sources.push_back(data.sources[index]);
+  }
+  return excerpts;
+}
+
 Wave ShareOf(const Sample& sample) {
   const int64_t all = sample.tokens();
   Wave share;

@@ -13,6 +13,10 @@ void RequireSample(int64_t tokens);
 // have fewer tokens than kLeastSample.
 Sample WholeSample(std::span<const CalibrationData> data);
 
+// Returns `count` pieces of up to `length` tokens, which start at even steps through the tokens of
+// `data`. That must not be empty.
+Sample Excerpts(const Sample& data, int64_t count, int64_t length);
+
 // Returns this rank's share of the sample. Each rank gets consecutive sequences, with about equally
 // many tokens. The result points into `sample`.
 Wave ShareOf(const Sample& sample);

@@ -142,9 +142,9 @@ void NarrowLayer(const NarrowingSite& site, const Narrowing& narrowing, const Ex
   site.variant.Revise(site.layer, std::move(plan), std::move(stored));
 }
 
-// Errors count against the stream's size before the block, which does better than that after it.
-// But a block can make a first token's stream a thousand times as large, and such a token would
-// then outweigh all the others together.
+// An error counts against the stream's size before the block, which does better than that after it,
+// but against no less than half of the latter. A block can make a first token's stream a thousand
+// times as large, and such a token would otherwise outweigh all the others together.
 Tensor NarrowingWeights(const Tensor& token_weights, const Tensor& before, const Tensor& after) {
   return token_weights / before.maximum(after / 4);
 }

@@ -4,6 +4,7 @@
 #include "engine/layer_walk.h"
 #include "io/random.h"
 #include "strategy/narrowing/narrow_layer.h"
+#include "strategy/narrowing/openers.h"
 #include "strategy/narrowing/wide_expert.h"
 #include "strategy/sampled_data.h"
 
@@ -17,9 +18,10 @@ void NarrowSharedExperts(Plan& plan, int width, const Narrowing& narrowing, uint
   const Variant original(inputs.checkpoint);
   const Sample all = WholeSample(inputs.data).Shuffled(SeedFor(seed, "shared experts"));
   const int64_t token_bytes = int64_t{8} * config.hidden + WideExpert::BytesPerToken(config);
-  const Sample sample = all.Spread(
+  Sample sample = all.Spread(
       TokensThatFit(original, all.sequences, NarrowingTokens(narrowing, config, all.tokens()),
                     token_bytes, "the narrowing of shared experts use", inputs.runtime));
+  AddOpeners(sample, OpenersFor(sample.tokens()), config);
   LayerWalk walk(original, sample.sequences, token_bytes * sample.tokens(), inputs.runtime);
   const Tensor token_weights = TokenWeights(sample, inputs.data).to(inputs.runtime.device);
   const Tensor stream = walk.Embed();

@@ -5,6 +5,7 @@
 #include "io/hash.h"
 #include "io/random.h"
 #include "strategy/narrowing/narrow_layer.h"
+#include "strategy/narrowing/openers.h"
 #include "strategy/narrowing/outline.h"
 #include "strategy/repairing/block_streams.h"
 #include "strategy/repairing/repair_walk.h"
@@ -13,7 +14,7 @@
 namespace winnow {
 namespace {
 
-constexpr int64_t kMeasuredOneIn = 4;  // at most, of the tokens
+constexpr int64_t kMeasuredOneIn = 4;  // the trial holds out at most one in this many tokens
 
 class ShapeTrial {
  public:
@@ -33,10 +34,10 @@ class ShapeTrial {
 
   // Returns each candidate's mean error in a layer.
   std::vector<double> Run(const std::vector<TrialSize::Layer>& layers, const Savepoint& savepoint) {
-    const std::string tokens = Sha256(DumpLine(sample_.sequences));
+    const std::string inputs = HashOfInputs();
     std::vector<double> errors(candidates_.size());
     size_t done = 0;
-    if (const auto saved = savepoint.Load(); saved && saved->json["tokens"] == tokens) {
+    if (const auto saved = savepoint.Load(); saved && saved->json["inputs"] == inputs) {
       errors = saved->json["errors"].get<std::vector<double>>();
       done = saved->json["layers"];
       Note(absl::StrCat("comparing shapes: resuming after ", done, " of ", layers.size(),
@@ -53,12 +54,20 @@ class ShapeTrial {
       ++done;
       progress.Advance();
       if (savepoint.Due())
-        savepoint.Save({{{"tokens", tokens}, {"layers", done}, {"errors", errors}}});
+        savepoint.Save({{{"inputs", inputs}, {"layers", done}, {"errors", errors}}});
     }
     return errors;
   }
 
  private:
+  std::string HashOfInputs() const {
+    Json all = {sample_.sequences, narrowing_.neurons};
+    for (const Proposal& candidate : candidates_)
+      all.push_back(
+          {candidate.width, HashOfGroups(PlanOf(candidate.layers, checkpoint_.config()))});
+    return Sha256(DumpLine(all));
+  }
+
   BlockStreams RunOriginal(int layer, const Tensor& stream) {
     const LayerWeights weights = walk_.Load(original_, layer);
     const Tensor x = walk_.Mix(stream, weights, layer);
@@ -111,7 +120,7 @@ class ShapeTrial {
 
 }  // namespace
 
-// These shares keep the trial at about half the time of a calibration. The first MoE layer is
+// These sizes keep the trial at about half the time of a calibration. The first MoE layer is
 // unlike the others, so it stands for itself. Each further one is the middle of an equal part of
 // the rest.
 TrialSize::TrialSize(const ModelConfig& config, int64_t available)
@@ -133,6 +142,7 @@ ModelRunner::ShapeLosses TryShapes(std::span<const Proposal> candidates, const N
                                    uint64_t seed, const PlanInputs& inputs,
                                    const Savepoint& savepoint) {
   const ModelConfig& config = inputs.checkpoint->config();
+  if (candidates.empty()) throw InputError("CompareShapes() was given no candidates");
   Sample rest = WholeSample(inputs.data).Shuffled(SeedFor(seed, "shapes"));
   const TrialSize size(config, rest.tokens());
   const int64_t wanted = size.held_out + size.fitted;
@@ -144,6 +154,7 @@ ModelRunner::ShapeLosses TryShapes(std::span<const Proposal> candidates, const N
   const Sample held_out = rest.TakeOneIn(kMeasuredOneIn).Spread(size.held_out * tokens / wanted);
   if (held_out.sequences.empty()) throw InputError("no source has enough tokens to hold some out");
   Sample sample = rest.Spread(tokens - held_out.tokens());
+  AddOpeners(sample, OpenersFor(sample.tokens()), config);
   const int64_t fitted = sample.tokens();
   sample.Append(held_out);
   return {ShapeTrial(candidates, narrowing, sample, fitted, inputs).Run(size.layers, savepoint),

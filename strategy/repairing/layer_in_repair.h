@@ -16,7 +16,7 @@ class LayerInRepair final : public RepairLayer {
   // What the layers of one repair have in common.
   struct Shared {
     RepairState& state;
-    const ModelConfig& config;  // the model's, but with the plan's width
+    RepairSite site;
     const LayerWalk& walk;
     const Runtime& runtime;
     Progress& progress;
@@ -29,7 +29,7 @@ class LayerInRepair final : public RepairLayer {
 
   LayerInRepair(Shared& shared, Examples examples);
 
-  RepairSite site() const override { return {shared_.config, shared_.runtime}; }
+  RepairSite site() const override { return shared_.site; }
   RepairSize size() const override {
     return {std::ssize(plan_.experts), shared_.tokens, shared_.room};
   }

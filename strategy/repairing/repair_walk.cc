@@ -45,9 +45,15 @@ class RepairWalk {
         progress_(absl::StrCat(treatment.activity(), " on ", trained_, " tokens"),
                   std::ssize(config_.moe_layers) * LayerInRepair::kProgressUnits,
                   std::ssize(state_.record.errors) * LayerInRepair::kProgressUnits),
-        shared_{state_,         at_width_, walk_,
-                inputs.runtime, progress_, treatment.name(),
-                seed,           trained,   inputs.runtime.memory - kept_bytes_} {}
+        shared_{state_,
+                {at_width_, inputs.runtime, treatment.narrowing.has_value()},
+                walk_,
+                inputs.runtime,
+                progress_,
+                treatment.name(),
+                seed,
+                trained,
+                inputs.runtime.memory - kept_bytes_} {}
 
   Plan Run() {
     const RepairRecord& record = state_.record;
@@ -93,7 +99,7 @@ class RepairWalk {
                         absl::StrJoin(record.unchanged, ", ")));
     }
     Json done = Json::object();
-    for (const auto& [key, value] : repair.object->SettingsFor({at_width_, inputs_.runtime}))
+    for (const auto& [key, value] : repair.object->SettingsFor(shared_.site))
       done[key] = std::visit([](auto number) { return Json(number); }, value);
     done.update({{"seed", seed_},
                  {"tokens", record.tokens},
@@ -206,9 +212,11 @@ Plan RepairWithin(const Plan& plan, const Treatment& treatment, uint64_t seed,
                               (treatment.narrowing ? NarrowingBytesPerToken(config, width) : 0);
   const int64_t room = TokensThatFit(Variant(inputs.checkpoint), all.sequences, wanted.total(),
                                      token_bytes, treatment.name() + " use", inputs.runtime);
-  const auto [sample, trained] =
-      DrawWalkSample(std::move(all), wanted.Within(room), treatment, seed, inputs);
-  return RepairWalk(plan, treatment, seed, sample, trained, wanted.total(), inputs).Run();
+  const WalkTokens counts = wanted.Within(room);
+  const auto [sample, trained] = DrawWalkSample(std::move(all), counts, treatment, seed, inputs);
+  Plan treated = RepairWalk(plan, treatment, seed, sample, trained, wanted.total(), inputs).Run();
+  if (counts.sampled > 0) treated.provenance[treatment.name()]["sampled_tokens"] = counts.sampled;
+  return treated;
 }
 
 // The others read rank 0's plan from the disk. All must size their work alike, so none can shrink
@@ -240,13 +248,14 @@ Plan RepairTogether(const Plan& plan, const Treatment& treatment, uint64_t seed,
 int64_t RepairBytesPerToken(const ModelConfig& config) { return int64_t{5} * 4 * config.hidden; }
 
 // The least is doubled because the tokens' streams may take half of the memory.
-RepairCost::RepairCost(const Repair& repair, const ModelConfig& config, int64_t experts,
+RepairCost::RepairCost(const Treatment& treatment, const ModelConfig& config, int64_t experts,
                        int64_t tokens, const Runtime& runtime) {
+  const Repair& repair = *treatment.repair.value().object;
   const int64_t token_bytes = RepairBytesPerToken(config);
   tokens_that_fit = std::min(tokens, std::max(kLeastSample, runtime.memory / 2 / token_bytes));
-  layer =
-      repair.Work({config, runtime}, {experts, tokens_that_fit - tokens_that_fit / kHeldOutOneIn,
-                                      runtime.memory - tokens_that_fit * token_bytes});
+  layer = repair.Work({config, runtime, treatment.narrowing.has_value()},
+                      {experts, tokens_that_fit - tokens_that_fit / kHeldOutOneIn,
+                       runtime.memory - tokens_that_fit * token_bytes});
   least_streams = kLeastSample * token_bytes;
   least = 2 * std::max(layer.least_held_bytes, least_streams);
   full = tokens * token_bytes + layer.held_bytes;

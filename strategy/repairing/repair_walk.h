@@ -14,7 +14,7 @@ int64_t RepairBytesPerToken(const ModelConfig& config);
 // An estimate of a repair's work and memory, for a plan that leaves `experts` experts in a layer
 // and a walk that wants `tokens` tokens.
 struct RepairCost {
-  RepairCost(const Repair& repair, const ModelConfig& config, int64_t experts, int64_t tokens,
+  RepairCost(const Treatment& treatment, const ModelConfig& config, int64_t experts, int64_t tokens,
              const Runtime& runtime);
 
   int64_t tokens_that_fit;  // about how many of the tokens it uses in the runtime's memory

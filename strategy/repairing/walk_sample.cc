@@ -6,43 +6,11 @@
 #include "io/host_memory.h"
 #include "io/random.h"
 #include "strategy/narrowing/narrow_layer.h"
+#include "strategy/narrowing/openers.h"
+#include "strategy/sampled_data.h"
 
 namespace winnow {
 namespace {
-
-// Many models give a sequence's first token a huge state, on which attention then rests. A few
-// neurons make it, and which ones depends on the token. Calibration data has few first tokens, so
-// without openers narrowing drops neurons that other texts cannot do without.
-int64_t OpenersFor(int64_t given) { return std::min<int64_t>(given / 32, 1'024); }
-
-// They count towards the sources in turn.
-Sample Openers(int64_t count, const Sample& data, const ModelConfig& config) {
-  Sample openers;
-  for (int64_t i = 0; i < count; ++i) {
-    openers.sequences.push_back(
-        {static_cast<Tokens::value_type>((2 * i + 1) * config.vocabulary / (2 * count))});
-    openers.sources.push_back(data.sources[i % data.sources.size()]);
-  }
-  return openers;
-}
-
-// Returns `count` pieces of up to `length` tokens, which start at even steps through `data`.
-Sample Excerpts(const Sample& data, int64_t count, int64_t length) {
-  const int64_t tokens = data.tokens();
-  Sample excerpts;
-  size_t index = 0;
-  int64_t passed = 0;  // the tokens of the sequences before `index`
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t start = i * tokens / count;
-    while (passed + std::ssize(data.sequences[index]) <= start)
-      passed += std::ssize(data.sequences[index++]);
-    const Tokens& sequence = data.sequences[index];
-    const auto first = sequence.begin() + (start - passed);
-    excerpts.sequences.emplace_back(first, first + std::min(length, sequence.end() - first));
-    excerpts.sources.push_back(data.sources[index]);
-  }
-  return excerpts;
-}
 
 Sample Continued(const Sample& data, int64_t tokens, uint64_t seed, const PlanInputs& inputs) {
   if (tokens == 0) return {};
@@ -52,7 +20,7 @@ Sample Continued(const Sample& data, int64_t tokens, uint64_t seed, const PlanIn
     Decoder decoder(Variant(inputs.checkpoint), inputs.runtime);
     const std::vector<Completion> completions =
         Generate(decoder, sample.sequences, how.options, SeedFor(seed, "continuations"),
-                 absl::StrCat("sampling ", tokens, " more tokens"),
+                 "sampling more tokens",
                  inputs.savepoint.Part(absl::StrCat("sampled-", data.tokens(), "-", tokens)));
     for (size_t i = 0; i < completions.size(); ++i)
       std::ranges::copy(completions[i].ids, std::back_inserter(sample.sequences[i]));
@@ -72,7 +40,7 @@ WalkTokens WalkTokens::Wanted(const Treatment& treatment, const ModelConfig& con
     const ModelConfig at_width = config.WithWidth(width);
     wanted.given = std::min(available, repair.tokens());
     wanted.sampled =
-        repair.SampledTokens({at_width, runtime}, wanted.given, treatment.narrowing.has_value());
+        repair.SampledTokens({at_width, runtime, treatment.narrowing.has_value()}, wanted.given);
   } else {
     wanted.given = NarrowingTokens(treatment.narrowing.value(), config, available);
   }
@@ -108,10 +76,9 @@ WalkSample DrawWalkSample(Sample data, const WalkTokens& counts, const Treatment
     if (held_out.sequences.empty())
       throw InputError("no source has enough tokens to hold some out");
   }
-  const Sample given = data.Spread(counts.given - held_out.tokens());
-  Sample sample = given;
-  sample.Append(Continued(given, counts.sampled, seed, inputs));
-  sample.Append(Openers(counts.openers, given, inputs.checkpoint->config()));
+  Sample sample = data.Spread(counts.given - held_out.tokens());
+  sample.Append(Continued(sample, counts.sampled, seed, inputs));
+  AddOpeners(sample, counts.openers, inputs.checkpoint->config());
   const int64_t trained = sample.tokens();
   sample.Append(held_out);
   return {std::move(sample), trained};

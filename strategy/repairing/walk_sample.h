@@ -24,7 +24,7 @@ struct WalkTokens {
 
   int64_t given = 0;    // from the calibration data
   int64_t sampled = 0;  // in continuations of that data, which the original writes
-  int64_t openers = 0;  // tokens from all over the vocabulary, each a sequence of its own
+  int64_t openers = 0;  // see strategy/narrowing/openers.h
 };
 
 // How `tokens` tokens are sampled, for calibration data whose longest sequence has `longest`.

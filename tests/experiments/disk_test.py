@@ -76,6 +76,7 @@ def test_a_merge_stays_within_its_estimate(layout, tmp_path):
 def test_slim_and_its_refit_store_the_experts_once(tmp_path):
     disk = SmallDisk(tmp_path)
     command = ("compress", POCKET, "--method", "slim:experts=32,width=56", *REFIT)
+    command += ("--refit-sampled", 0.5)
     command += ("--out", disk.root / "out")
     disk.shrink_to_estimate(*command)
     disk.run(*command, kill=IN_THE_THIRD_LAYER)

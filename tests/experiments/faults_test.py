@@ -132,13 +132,13 @@ def test_slim_resumes_its_trial_and_its_narrowing(tmp_path):
     unbroken, broken, said = tmp_path / "unbroken", tmp_path / "broken", ""
     winnow(*command, unbroken / "out")
     broken.mkdir()
-    for state in ("*run-*", "*narrowing-4096"):
+    for state in ("*run-*", "*narrowing-4224"):
         with start(*command, broken / "out") as process:
             wait_for(lambda name=state: saved_in(broken, name), process)
             process.kill()
             said += process.stderr.read()
     said += winnow(*command, broken / "out").stderr
-    assert "comparing shapes: resuming at layer" in said and "narrowing: resuming" in said
+    assert "comparing shapes: resuming after" in said and "narrowing: resuming" in said
     assert files_of(broken) == files_of(unbroken) and not hidden_in(broken)
 
 

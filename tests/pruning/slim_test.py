@@ -6,6 +6,7 @@ import json
 import pytest
 import torch
 from support.checkpoints import (
+    build_random,
     load,
     our_logits,
     random_rows,
@@ -16,8 +17,9 @@ from support.checkpoints import (
 )
 from support.cli import edit_json, groups_of, output_rows, refused, winnow
 from support.experiments import Run, figures
-from support.hooks import around_first_block, moe_blocks, observe
+from support.hooks import moe_blocks, observe
 from support.jobs import together
+from support.narrowing import around_first_block, first_block_scales, with_openers
 from support.paths import ORACLE, POCKET
 from support.quantized import assert_same_bytes, config_of
 from support.recipes import MOE_RECIPES
@@ -60,27 +62,13 @@ def by_brute_force(activations, down, width):
     return kept, least_squares(inputs[:, kept], outputs).T
 
 
-def scales_of(model, rows):
-    """[tokens, 1]: the roots of the weights of the tokens' errors in the first MoE block."""
-    before, after = (
-        stream.square().mean(1, keepdim=True) + model.config.rms_norm_eps
-        for stream in around_first_block(model, rows)
-    )
-    return before.maximum(after / 4).rsqrt()
-
-
-def with_openers(rows, model):
-    count, size = sum(map(len, rows)) // 32, model.config.vocab_size
-    return [*rows, *([(2 * i + 1) * size // (2 * count)] for i in range(count))]
-
-
 class FirstBlock:
     """The first MoE block of a model and of its export, which have the same inputs."""
 
     def __init__(self, source, out):
         original, export = load(source), load(out)
         rows = with_openers(ROWS, original)
-        scales = scales_of(original, rows)
+        scales = first_block_scales(original, rows)
         seen, gates = observe(original, rows)[0], observe(export, rows)[0].gates
         self.target = (seen.gates[..., None] * seen.routed).sum(1) * scales
         self.wide, self.narrow = (moe_blocks(model)[0].experts for model in (original, export))
@@ -102,7 +90,22 @@ def test_the_neurons_and_their_fit_are_those_of_brute_force(
     source, out = random_model(recipe), tmp_path / "out"
     flags = ("--method", "slim:experts=9,width=7", "--device", device)
     winnow("compress", source, *flags, *data, "--out", out)
-    block = FirstBlock(source, out)
+    assert_as_by_brute_force(FirstBlock(source, out), atol=1e-4)
+
+
+def test_tokens_with_huge_outputs_do_not_outweigh_the_others(data, tmp_path):
+    source, out = tmp_path / "model", tmp_path / "out"
+    model = build_random("granite")
+    moe_blocks(model)[0].experts.down_proj.data[0] *= 100
+    model.save_pretrained(source)
+    before, after = around_first_block(load(source), ROWS)
+    growth = after.norm(dim=1) / before.norm(dim=1)
+    assert growth.max() > 10 and growth.median() < 2
+    winnow("compress", source, "--method", "slim:experts=9,width=7", *data, "--out", out)
+    assert_as_by_brute_force(FirstBlock(source, out), atol=100 * 1e-4)
+
+
+def assert_as_by_brute_force(block, atol):
     chosen = [
         by_brute_force(activations, block.wide.down_proj[expert].double(), 7)
         for activations, expert in zip(block.activations, block.sources, strict=True)
@@ -116,7 +119,7 @@ def test_the_neurons_and_their_fit_are_those_of_brute_force(
         change = least_squares(inputs, torch.cat([missing, missing.new_zeros(len(pull), 36)]))
         missing -= activations[:, kept] @ change
         ours = block.narrow.down_proj[slot].double()
-        torch.testing.assert_close(ours, down + change.T, atol=1e-4, rtol=0)
+        torch.testing.assert_close(ours, down + change.T, atol=atol, rtol=0)
 
 
 def test_the_plain_criterion_only_selects(random_model, data, tmp_path):
@@ -168,46 +171,36 @@ def test_a_padded_shared_expert_keeps_its_function(random_model, data, tmp_path)
     ],
 )
 def test_the_trial_measures_what_it_would_export(recipe, changes, tmp_path):
-    """With one MoE layer, copies of one row and no refit of `down`, it takes no short cut."""
+    """With one MoE layer and copies of one row, it takes no short cut."""
     source, (row,) = save_random(recipe, tmp_path / "model", **changes), random_rows([64])
-    data = ("--data", write_ids(tmp_path / "rows.jsonl", [row] * 8))
-
-    def kl(name, *flags):
-        winnow("compress", source, *flags, *data, "--out", tmp_path / name)
-        theirs, ours = (
-            their_logits(load(m), [row]).log_softmax(1) for m in (source, tmp_path / name)
-        )
-        return (theirs.exp() * (theirs - ours)).sum(1).mean().item()
-
-    winnow(
-        "compress",
-        source,
-        "--method",
-        "slim:neurons=plain",
-        "--ratio",
-        0.5,
-        *data,
-        "--out",
-        tmp_path / "trial",
-    )
+    command = ("compress", source, "--data", write_ids(tmp_path / "rows.jsonl", [row] * 8))
+    winnow(*command, "--method", "slim", "--ratio", 0.5, "--out", tmp_path / "trial")
     plan = plan_of(tmp_path / "trial")
     losses = plan["losses"]
-    near_best = [shape for shape, kl in losses.items() if kl <= 1.03 * min(losses.values())]
-    assert plan["choice"] == min(near_best, key=lambda shape: int(shape.split("x")[1]))
+    assert plan["choice"] == min(losses, key=losses.get)
     assert plan["choice"].startswith(f"{len(plan['layers'][0]['groups'])}x")
+
+    original = load(source)
+    aim, scales = around_first_block(original, [row])[1], first_block_scales(original, [row])
     narrowest, *_, widest = sorted(losses, key=lambda shape: int(shape.split("x")[1]))
     assert narrowest.startswith("12x") and widest.startswith("6x")
-    method = f"slim:neurons=plain,experts=12,width={narrowest[3:]}"
-    assert losses[narrowest] == pytest.approx(kl("narrow", "--method", method), rel=1e-3)
-    pruned = kl("pruned", "--method", "gated-sum", "--keep", 6)
-    assert losses[widest] == pytest.approx(pruned, rel=1e-3)
+    for shape in (narrowest, widest):
+        # The trial holds a quarter of the tokens out.
+        method = "slim:experts={},width={},max_tokens=384".format(*shape.split("x"))
+        winnow(*command, "--method", method, "--out", tmp_path / shape)
+        reached = around_first_block(load(tmp_path / shape), [row])[1]
+        error = ((reached - aim) * scales).square().mean().item()
+        assert losses[shape] == pytest.approx(error, rel=1e-3)
 
 
 def test_it_does_far_less_harm_than_reap_in_no_more_room(tmp_path):
     config = {
         "model": POCKET,
         "calibration": {"data": DATA[1]},
-        "compress": {"methods": ["reap", "slim", "slim:refit=true,refit_epochs=2"], "ratios": 0.5},
+        "compress": {
+            "methods": ["reap", "slim", "slim:refit=true,refit_epochs=1,refit_sampled=1"],
+            "ratios": 0.5,
+        },
         "evaluate": {"text": ORACLE / "evaluation.jsonl"},
     }
     run = Run(tmp_path, config)
@@ -252,7 +245,16 @@ def test_a_runs_plan_makes_its_variant_again(random_model, recipe, save, data, t
 def test_a_refit_that_fails_leaves_the_narrowed_experts(random_model, data, tmp_path):
     command = ("compress", random_model("granite"), "--method", "slim:experts=9,width=7", *data)
     for rate in (9, 10):
-        winnow(*command, "--refit", "--refit-rate", rate, "--out", tmp_path / f"{rate}")
+        winnow(
+            *command,
+            "--refit",
+            "--refit-rate",
+            rate,
+            "--refit-sampled",
+            0,
+            "--out",
+            tmp_path / f"{rate}",
+        )
         assert plan_of(tmp_path / f"{rate}")["refit"]["unchanged_layers"] == [0, 1, 2]
     assert_same_bytes(tensors_of(tmp_path / "9"), tensors_of(tmp_path / "10"))
     winnow(*command, "--out", tmp_path / "plain")
@@ -262,6 +264,29 @@ def test_a_refit_that_fails_leaves_the_narrowed_experts(random_model, data, tmp_
 
     later = ("--plan", tmp_path / "plain/winnow-plan.json", "--refit", "--out", tmp_path / "later")
     assert "was narrowed on this data" in winnow(*command[:2], *data, *later).stderr
+
+
+def test_a_refit_gets_sampled_tokens_but_holds_none_out(random_model, data, tmp_path):
+    def tokens(name, *flags):
+        command = ("compress", random_model("granite"), "--refit", "--refit-epochs", 1, *data)
+        winnow(*command, *flags, "--out", tmp_path / name)
+        record = plan_of(tmp_path / name)["refit"]
+        assert record["held_out_tokens"] == 30 and "short_of_memory" not in record
+        return record["tokens"] - record["sampled_tokens"], record["sampled_tokens"]
+
+    assert tokens("slim", "--method", "slim:experts=9,width=7") == (450 + 15, 3 * 480)
+    assert tokens("reap", "--method", "reap", "--keep", 9, "--refit-sampled", 0.3) == (450, 144)
+
+
+def test_ranks_sample_the_tokens_of_one_process(random_model, data, tmp_path):
+    command = ("compress", random_model("granite"), "--method", "slim:experts=9,width=7", *data)
+    command += ("--refit", "--refit-epochs", 1, "--refit-sampled", 1)
+    winnow(*command, "--out", tmp_path / "alone")
+    together(2, *command, "--out", tmp_path / "shared")
+    ours, theirs = (
+        plan_of(tmp_path / one)["refit"]["held_out_errors"][0] for one in ("shared", "alone")
+    )
+    assert ours == pytest.approx(theirs, rel=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -303,6 +328,7 @@ def test_a_plan_with_a_wrong_width_is_refused(random_model, tmp_path):
         (("slim:criterion=hc-smoe", "--ratio", 0.5), "a method that prunes by statistics"),
         (("slim:criterion=reap:refit=true", "--ratio", 0.5), "put a comma before it"),
         (("slim:max_tokens=512", "--ratio", 0.5, "--refit"), "takes the tokens of the refit"),
+        (("slim", "--ratio", 0.5, "--refit", "--refit-sampled", 101), "from 0 to 100, or auto"),
         (("slim:width_multiple=256", "--ratio", 0.5), "256 is more than the experts' 64"),
         (("slim:neurons=plane", "--ratio", 0.5), "'plain'"),
     ],

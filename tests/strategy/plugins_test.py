@@ -13,7 +13,8 @@ from support.checkpoints import load, random_rows, tensors_of, write_ids
 from support.cli import attempt, groups_of, refused, winnow
 from support.experiments import Run, refused_config, write_config
 from support.gradients import in_our_layout, their_gradients
-from support.hooks import moe_blocks, observe, scales_before_first_block
+from support.hooks import moe_blocks, observe
+from support.narrowing import first_block_scales, with_openers
 from support.paths import ORACLE, POCKET, ROOT
 from support.plugins import EXAMPLE, build_example, build_guide, install
 
@@ -104,15 +105,12 @@ def test_slim_takes_a_plugins_criteria(scratch, config, tmp_path):
     pruned, slimmed = (run.out / "checkpoints" / name for name in list(run.variants)[1:])
     assert groups_of(slimmed) == groups_of(pruned)
 
-    rows, model = random_rows([80] * 4), load(pruned)
+    model = load(pruned)
+    rows = with_openers(random_rows([80] * 4), model)
+    scales = first_block_scales(load(config["model"]), rows)
     seen, wide = observe(model, rows)[0], moe_blocks(model)[0].experts.gate_up_proj
     gate, up = torch.einsum("th,enh->ten", seen.inputs, wide.double()).chunk(2, 2)
-    activations = (
-        gate
-        * gate.sigmoid()
-        * up
-        * (seen.gates * scales_before_first_block(model, rows))[..., None]
-    )
+    activations = gate * gate.sigmoid() * up * (seen.gates * scales)[..., None]
     busiest = activations.square().sum(0).argmax(1)
     narrow = moe_blocks(load(slimmed))[0].experts.gate_up_proj
     assert narrow[:, 0].equal(wide[range(6), busiest])

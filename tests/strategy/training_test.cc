@@ -35,9 +35,9 @@ TEST(Parameter, AddsUpStepsThatAreTooSmallForBfloat16) {
 
 TEST(RepairCost, CountsTheStepsOfTheTokensThatFit) {
   const ModelConfig config = ReadModelConfig(WINNOW_SOURCE_DIR "/models/pocket-moe");
-  const auto refit = RepairOf(MakeMethod("reap:refit=true,refit_epochs=2").options)->object;
+  const Treatment refit{.repair = RepairOf(MakeMethod("reap:refit=true,refit_epochs=2").options)};
   const auto cost = [&](int64_t tokens, const Runtime& runtime) {
-    return RepairCost(*refit, config, 16, tokens, runtime);
+    return RepairCost(refit, config, 16, tokens, runtime);
   };
   // 7,680 of 8,192 tokens are trained on, 512 at a time. A CPU calls backward() for each of the 16
   // experts and a GPU for all together, and each once more for the router.
@@ -47,6 +47,22 @@ TEST(RepairCost, CountsTheStepsOfTheTokensThatFit) {
   const RepairCost small = cost(262'144, {.memory = 200 << 20});
   EXPECT_LT(small.tokens_that_fit, 262'144 / 8);
   EXPECT_EQ(small.layer.moved_bytes, cost(small.tokens_that_fit, {}).layer.moved_bytes);
+}
+
+TEST(Refit, SamplesForATinyModelAndSlowsDownForALargeOneOnlyAfterNarrowing) {
+  const ModelConfig tiny = ReadModelConfig(WINNOW_SOURCE_DIR "/models/pocket-moe");
+  const ModelConfig large = tiny.WithWidth(1'024);
+  const Runtime runtime;
+  const auto refit = RepairOf(MakeMethod("reap:refit=true,refit_rate=0.75").options)->object;
+  const auto rate_and_sampled = [&](const ModelConfig& config, bool narrowed) {
+    const RepairSite site(config, runtime, narrowed);
+    return std::pair(std::get<double>(refit->SettingsFor(site).at(1).second),
+                     refit->SampledTokens(site, 100));
+  };
+  EXPECT_EQ(rate_and_sampled(tiny, false), std::pair(0.75, int64_t{0}));
+  EXPECT_EQ(rate_and_sampled(tiny, true), std::pair(0.75, int64_t{300}));
+  EXPECT_EQ(rate_and_sampled(large, false), std::pair(0.75, int64_t{0}));
+  EXPECT_EQ(rate_and_sampled(large, true), std::pair(0.25, int64_t{0}));
 }
 
 using TrainableExpertsTest = OnEveryRuntime;

@@ -112,18 +112,6 @@ def observe(model, rows):
     ]
 
 
-def around_first_block(model, rows):
-    """The residual stream before and after the first MoE block, each [tokens, hidden]."""
-    before, after, layer = [], [], next(filter(moe_blocks, model.model.layers))
-    norm = layer.post_attention_layernorm
-    with (
-        norm.register_forward_pre_hook(lambda _, inputs: before.append(inputs[0][0])),
-        layer.register_forward_hook(lambda _, inputs, stream: after.append(stream[0])),
-    ):
-        their_logits(model, rows)
-    return torch.cat(before).double(), torch.cat(after).double()
-
-
 def their_statistics(model, rows):
     """Under the names, and in the shapes, of a statistics file with one source."""
     layers = observe(model, rows)
