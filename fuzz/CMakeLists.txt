@@ -34,7 +34,7 @@ target_link_libraries(fuzz_tokenizer PUBLIC PkgConfig::Oniguruma PkgConfig::Utf8
 # A plan is checked against a config, and may take experts from the checkpoint beside it.
 fuzz_library(fuzz_checkpoint
   checkpoint/*.cc checkpoint/family/*.cc checkpoint/format/*.cc
-  checkpoint/plan/plan.cc checkpoint/plan/plan_file.cc
+  checkpoint/plan/narrow_forms.cc checkpoint/plan/plan.cc checkpoint/plan/plan_file.cc
   model/blocks/*.cc ops/fp8.cc ops/mxfp4.cc ops/parallel.cc ops/runtime.cc hub/repository.cc
   io/atomic_output.cc io/cgroup.cc io/hash.cc io/hash_cache.cc io/host_memory.cc io/units.cc)
 target_link_libraries(fuzz_checkpoint PUBLIC LibTorch OpenSSL::Crypto)

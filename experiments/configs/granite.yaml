@@ -7,7 +7,7 @@ calibration:
   data: {path: self, prompts: data/calibration-prompts.jsonl}
   max_length: 256
 compress:
-  methods: [reap, m-smoe, hc-smoe]
+  methods: [reap, slim, m-smoe, hc-smoe]
   ratios: [0.25, 0.5]
 evaluate:
   # With no `text`, the KL is measured on the original's answers to these prompts.
