@@ -38,7 +38,8 @@ target_include_directories(winnow_base PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(winnow_base PUBLIC
   absl::strings absl::str_format absl::flat_hash_map absl::flat_hash_set absl::time
   nlohmann_json::nlohmann_json PkgConfig::Oniguruma PkgConfig::Utf8proc PkgConfig::Yaml
-  CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB Arrow Threads::Threads ${CMAKE_DL_LIBS})
+  CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB Arrow Threads::Threads ${CMAKE_DL_LIBS}
+  PRIVATE PkgConfig::Rsvg)
 target_precompile_headers(winnow_base PRIVATE
   <algorithm> <filesystem> <functional> <map> <set> <sstream> <nlohmann/json.hpp>)
 set_source_files_properties(
@@ -71,7 +72,7 @@ target_link_options(winnow PRIVATE -fopenmp LINKER:--no-undefined)
 target_precompile_headers(winnow PRIVATE ops/tensor.h <nlohmann/json.hpp> <filesystem>)
 
 # No command spends its time in these folders, and they compile a quarter faster so.
-winnow_sources(cold_sources commands experiments hub report/figures report/page report/plot
+winnow_sources(cold_sources commands experiments hub report/figures report/page report/paper report/plot
                             report/results strategy checkpoint/family text/chat)
 set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 

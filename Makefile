@@ -53,7 +53,7 @@ lint: configure
 	scripts/lint $(BUILD)
 
 # `make fuzz FUZZ="jinja plan" FUZZ_SECONDS=60` runs some of the fuzzers, for less long.
-FUZZ ?= jinja safetensors plan tokenizer
+FUZZ ?= jinja safetensors gguf plan tokenizer
 FUZZ_SECONDS ?= 600
 fuzz:
 	$(SETUP) fuzz

@@ -15,6 +15,7 @@ dependencies:
   - libabseil
   - libcurl
   - libhwy
+  - librsvg
   - libutf8proc
   - nlohmann_json
   - oniguruma

@@ -10,24 +10,35 @@
 #include "io/error.h"
 
 namespace winnow {
+namespace {
 
-Options::Options(const std::string& spec, const std::vector<OptionSpec>& known)
-    : canonical_(NameOf(spec)) {
-  std::vector<std::string> keys;
-  keys.reserve(known.size());
-  for (const OptionSpec& option : known) keys.push_back(option.name);
-
-  const std::string list = spec.substr(std::min(spec.size(), canonical_.size() + 1));
+std::map<std::string, std::string> GivenIn(const std::string& spec) {
+  std::map<std::string, std::string> given;
+  const std::string list = spec.substr(std::min(spec.size(), NameOf(spec).size() + 1));
   for (const auto item : absl::StrSplit(list, ',', absl::SkipWhitespace())) {
     const size_t equals = item.find('=');
     if (equals == item.npos) throw InputError("option '", item, "' is not of the form key=value");
     const std::string key(absl::StripAsciiWhitespace(item.substr(0, equals)));
-    if (std::count(keys.begin(), keys.end(), key) == 0) {
-      throw InputError(UnknownName("option", key, keys));
-    }
-    if (!values_.emplace(key, absl::StripAsciiWhitespace(item.substr(equals + 1))).second) {
+    if (!given.emplace(key, absl::StripAsciiWhitespace(item.substr(equals + 1))).second) {
       throw InputError("option '", key, "' is given twice");
     }
+  }
+  return given;
+}
+
+}  // namespace
+
+Options::Options(const std::string& spec, const std::vector<OptionSpec>& known)
+    : Options(NameOf(spec), GivenIn(spec), known) {}
+
+Options::Options(std::string name, std::map<std::string, std::string> given,
+                 const std::vector<OptionSpec>& known)
+    : values_(std::move(given)), canonical_(std::move(name)) {
+  std::vector<std::string> keys;
+  keys.reserve(known.size());
+  for (const OptionSpec& option : known) keys.push_back(option.name);
+  for (const auto& [key, value] : values_) {
+    if (std::ranges::count(keys, key) == 0) throw InputError(UnknownName("option", key, keys));
   }
 
   char separator = ':';

@@ -27,6 +27,9 @@ class Options {
   // Parses `spec`, written NAME[:key=value,...]. Throws an InputError for a key that is not in
   // `known`, or a value that is not among its option's choices.
   Options(const std::string& spec, const std::vector<OptionSpec>& known);
+  // Takes the options from `given`, whose values may hold any text, commas too.
+  Options(std::string name, std::map<std::string, std::string> given,
+          const std::vector<OptionSpec>& known);
 
   // Returns the value as it was written. Throws an InputError if no such option was declared.
   const std::string& Text(const std::string& name) const;

@@ -15,8 +15,8 @@ namespace winnow {
 struct Plugin {
   Path path;  // absolute
   std::string sha256;
-  // The names that it registered, by their kind: "method", "statistic", "repair", "metric" or
-  // "neuron criterion".
+  // The names that it registered, by their kind: "method", "statistic", "repair", "metric",
+  // "checker" or "neuron criterion".
   std::map<std::string, std::set<std::string>> names;
 };
 

@@ -143,7 +143,7 @@ class CommandLine {
            [this](const std::vector<Path>& files) {
              plugins_.insert(plugins_.end(), files.begin(), files.end());
            },
-           "Load a plugin's methods, repairs, metrics and so on; may be repeated")
+           "Load a plugin's methods, repairs, checkers and so on; may be repeated")
         ->type_name("FILE.so")
         ->allow_extra_args(false);
     app->add_flag("--quiet", quiet_, "No progress; warnings and errors remain");
@@ -265,7 +265,9 @@ class CommandLine {
     app->add_option("--layout", layout_, "stock loads in transformers; compact repeats no expert")
         ->type_name("stock|compact")
         ->check(CLI::IsMember({"stock", "compact"}));
-    app->add_option("--out", compress_.out, "A new or empty folder")->type_name("DIR")->required();
+    app->add_option("--out", compress_.out, "A new or empty folder; for MODEL.gguf, a new file")
+        ->type_name("DIR")
+        ->required();
     AddDryRun(app);
     AddJson(app);
   }
@@ -320,9 +322,9 @@ class CommandLine {
   }
 
   void AddReport() {
-    CLI::App* app = Add("report", "Draw a run's figures and page again, from its results",
-                        [this] { PrintReport(RedrawReport(path_)); });
-    app->add_option("RUN_DIR", path_, "A run's folder")->required();
+    CLI::App* app = Add("report", "Draw a run's page, tables and figures again, and as PDF",
+                        [this] { PrintReport(RedrawReport(report_)); });
+    AddReportFlags(app, report_);
   }
 
   void AddSelftest() {
@@ -354,6 +356,7 @@ class CommandLine {
   CompressRequest compress_;
   GenerateRequest generate_;
   ScoreRequest score_;
+  ReportRequest report_;
 };
 
 }  // namespace

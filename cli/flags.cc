@@ -82,4 +82,23 @@ CLI::Option* AddData(CLI::App* app, DataOptions& options) {
   return data;
 }
 
+void AddReportFlags(CLI::App* app, ReportRequest& request) {
+  const auto repeated = [&](const char* flag, std::vector<std::string>& values, const char* form,
+                            const std::string& help) {
+    app->add_option(flag, values, help + "; may be repeated")
+        ->type_name(form)
+        ->allow_extra_args(false);
+  };
+  app->add_option("RUN_DIR", request.run, "A run's folder")->required();
+  app->add_option("--methods", request.methods, "Show only these, in this order")
+      ->type_name("METHOD");
+  repeated("--rename", request.renames, "METHOD=LABEL", "What tables and figures call a method");
+  repeated("--scores", request.scores, "DATA", "An outside grader's rows of variant, id and score");
+  repeated("--max-kl", request.max_kl, "[SOURCE=]KL", "A limit for shipping");
+  repeated("--min-accuracy-kept", request.min_accuracy_kept, "[SOURCE=]SHARE",
+           "Another, such as 95%");
+  app->add_option("--out", request.out, "A folder for this report (default RUN_DIR)")
+      ->type_name("DIR");
+}
+
 }  // namespace winnow

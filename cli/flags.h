@@ -40,4 +40,7 @@ void AddSource(CLI::App* app, const std::string& flag, DataSpec& spec, int& samp
 // Adds --data, which names any number of sources, and the flags that need it. Returns --data.
 CLI::Option* AddData(CLI::App* app, DataOptions& options);
 
+// Adds the argument and the flags of `winnow report`.
+void AddReportFlags(CLI::App* app, ReportRequest& request);
+
 }  // namespace winnow

@@ -12,7 +12,7 @@ set(public_headers
   model/moe_batch.h model/moe_block.h ops/expert.h ops/routed.h ops/router_rule.h ops/tensor.h
   strategy/data_strategy.h strategy/layer_tasks.h strategy/layer_view.h strategy/model_runner.h
   strategy/answer_metric.h strategy/metric_style.h strategy/neuron_criterion.h strategy/repair.h
-  strategy/saliency.h strategy/sample.h strategy/strategy.h)
+  strategy/saliency.h strategy/sample.h strategy/strategy.h strategy/checker.h text/pattern.h)
 
 set(hashes "")
 foreach(header IN LISTS public_headers)

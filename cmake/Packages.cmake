@@ -12,6 +12,7 @@ set(winnow_packages
   "ZLIB|zlib1g-dev|zlib"
   "Highway|libhwy-dev|libhwy"
   "Oniguruma|libonig-dev|oniguruma"
+  "Rsvg|librsvg2-dev|librsvg"
   "Utf8proc|libutf8proc-dev|libutf8proc"
   "Yaml|libyaml-cpp-dev|yaml-cpp")
 

@@ -43,7 +43,7 @@ void CheckOutput(const CompressRequest& request) {
   std::set<Path> names = std::filesystem::is_directory(request.model, ignored)
                              ? SideFiles(request.model)
                              : std::set<Path>{"tokenizer.json", "merges.txt"};
-  names.insert({"config.json", kPlanFile, "model.safetensors"});
+  names.insert({"config.json", kPlanFile, "README.md", "model.safetensors"});
   std::vector<Path> written;
   written.reserve(names.size());
   for (const Path& name : names) written.push_back(RealPath(request.out) / name);

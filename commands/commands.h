@@ -84,6 +84,18 @@ struct ScoreRequest {
   bool force = false;
 };
 
+// The arguments of `winnow report`.
+struct ReportRequest {
+  Path run;
+  std::vector<std::string> methods;  // those to show, in order; all when there are none
+  std::vector<std::string> renames;  // METHOD=LABEL
+  std::vector<std::string> scores;   // of outside graders, each as DataSpec::path
+  // Limits as [SOURCE=]VALUE. If there are any, they replace those of the run.
+  std::vector<std::string> max_kl;
+  std::vector<std::string> min_accuracy_kept;
+  Path out;  // the run's folder when empty
+};
+
 // Where a run's outputs are, and a summary of its results.
 struct FinishedRun {
   Path folder;
@@ -116,8 +128,9 @@ Json ScoreFile(const ScoreRequest& request, const Settings& settings);
 // Runs an experiment, reusing the stages that are finished, and writes its results and report.
 // Ranks other than 0 return an empty FinishedRun.
 FinishedRun RunExperiment(const RunRequest& request, const Settings& settings);
-// Draws the report of a finished run again, from its results alone.
-FinishedRun RedrawReport(const Path& run_folder);
+// Draws the report of a finished run again, from its results alone, with its figures as PDF too.
+// The results stay as they are.
+FinishedRun RedrawReport(const ReportRequest& request);
 // Makes the checks of RunExperiment(), and returns a description of what that would do. Downloads
 // no weights and writes nothing.
 std::string DescribeExperiment(const RunRequest& request, const Settings& settings);

@@ -9,7 +9,10 @@
 #include "commands/checked_compression.h"
 #include "commands/command_data.h"
 #include "commands/command_output.h"
+#include "commands/compress_gguf.h"
+#include "commands/compression_card.h"
 #include "distributed/ranks.h"
+#include "experiments/card/public_text.h"
 #include "io/disk_usage.h"
 #include "io/hash.h"
 #include "io/host_memory.h"
@@ -126,7 +129,7 @@ Plan PlanByMethod(const CompressRequest& request, const CheckedCompression& chec
   }
   const Measured measured = Gather(request, &method, std::move(sources), model, savepoint);
   Plan plan = MakePlan(method, budget, ForPlanning(measured, request, model, savepoint));
-  plan.provenance["model"] = model.name();
+  plan.provenance["model"] = PublicModelName(model.name());
   return plan;
 }
 
@@ -139,8 +142,8 @@ Plan GivenPlan(const CompressRequest& request, const CheckedCompression& checked
     plan.provenance["method"] =
         WithOption(Get<std::string>(plan.provenance, "method"), absl::StrJoin(request.refit, ","));
   }
-  plan.provenance.update(
-      {{"model", model.name()}, {"model_fingerprint", model.checkpoint()->Fingerprint()}});
+  plan.provenance.update({{"model", PublicModelName(model.name())},
+                          {"model_fingerprint", model.checkpoint()->Fingerprint()}});
   return Repaired(plan, {.repair = checked.refit}, seed,
                   ForPlanning(measured, request, model, savepoint));
 }
@@ -175,6 +178,7 @@ Json Summary(const Variant& variant, Layout layout, const Path& out, NamedModel&
 }  // namespace
 
 Json CompressModel(const CompressRequest& request, const Settings& settings) {
+  if (NamesGguf(request)) return FromLead([&] { return CompressGguf(request, /*dry_run=*/false); });
   OnLead([&] { CheckOutput(request); });
   NamedModel model(request.model, settings);
   model.config().RequireExperts();
@@ -191,12 +195,14 @@ Json CompressModel(const CompressRequest& request, const Settings& settings) {
           : GivenPlan(request, checked, model, std::move(sources), seed, output.savepoint());
   return output.Finish([&] {
     const Variant variant(model.checkpoint(), std::move(plan));
-    Export(variant, layout, request.out, model.runtime());
+    Export(variant, layout, request.out, model.runtime(),
+           ModelCard(variant, layout, model, SectionsOf(request, settings, model)));
     return Summary(variant, layout, request.out, model);
   });
 }
 
 Json DescribeCompression(const CompressRequest& request, const Settings& settings) {
+  if (NamesGguf(request)) return CompressGguf(request, /*dry_run=*/true);
   CheckOutput(request);
   NamedModel model(request.model, settings);
   model.config().RequireExperts();

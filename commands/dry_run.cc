@@ -48,6 +48,15 @@ std::string Describe(const OpenedExperiment& opened, const RunCost& total) {
   for (const ChoiceSource& source : opened.tasks.choices()) {
     add("choices", source.spec.source.name, " (", source.Describe(), ")");
   }
+  for (const TaskSource& source : opened.tasks.checked()) {
+    if (source.checkers().empty()) add("tasks", source.name(), " (", source.Describe(), ")");
+    for (size_t checker = 0; checker < source.checkers().size(); ++checker) {
+      const SourceResult marked = source.ResultFor(checker);
+      add("tasks", marked.name, " (", marked.description, ")");
+    }
+  }
+  for (const GradedSource& graded : opened.grades)
+    add("scores", graded.source.name, " (", graded.source.description, ")");
   if (const auto& depth = experiment.depth) {
     add("depth", opened.tasks.graph().questions.size(), " questions, with up to ",
         depth->generation.max_new_tokens, " new tokens each; ",

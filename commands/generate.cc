@@ -15,9 +15,10 @@ Json GenerateFile(const GenerateRequest& request, const Settings& settings) {
   OnLead([&] { CheckOutput(request); });
   CheckSampling(request.options.sampling);
   NamedModel model(request.model, settings);
-  const std::vector<Tokens> prompts =
-      IdsOf(ReadPrompts(request.prompts, model.codec(), model.config().context,
-                        {request.samples, settings.seed.value_or(0)}));
+  const std::vector<Prompt> rows =
+      ReadPrompts(request.prompts, model.codec(), model.config().context,
+                  {request.samples, settings.seed.value_or(0)});
+  const std::vector<Tokens> prompts = IdsOf(rows);
   WarnIfFewer(request.prompts, prompts.size(), request.samples);
   RequireFit(model, [&](const ModelCost& cost) { cost.Generate(prompts, request.options); });
   for (const std::string& warning :
@@ -39,7 +40,7 @@ Json GenerateFile(const GenerateRequest& request, const Settings& settings) {
     stopped += completion.stopped ? 1 : 0;
   }
   return output.Finish([&]() -> Json {
-    WriteGenerations(request.out, prompts, completions, model.codec());
+    WriteGenerations(request.out, prompts, completions, model.codec(), LabelsOf(rows));
     return {{"generations", request.out},
             {"rows", completions.size()},
             {"tokens", tokens},

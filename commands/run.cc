@@ -49,6 +49,8 @@ Results Collect(Run& run) {
   results.answer_metrics = run.opened.answer_metrics;
   results.timings = run.folder.timings();
   for (RunVariant& variant : run.variants) results.variants.push_back(std::move(variant.result));
+  for (const GradedSource& graded : run.opened.grades) AddGrades(graded, results);
+  results.limits = run.experiment.limits;
   return results;
 }
 
@@ -72,11 +74,6 @@ void ReplaceConfig(Run& run, const Path& given) {
   }
 }
 
-FinishedRun Reported(const Analysis& analysis, const Path& folder, RunLedger& ledger) {
-  WriteReport(analysis, folder, GuardOf(ledger));
-  return {folder, SummaryTable(analysis)};
-}
-
 }  // namespace
 
 FinishedRun RunExperiment(const RunRequest& request, const Settings& settings) {
@@ -98,14 +95,9 @@ FinishedRun RunExperiment(const RunRequest& request, const Settings& settings) {
   const Results results = Collect(run);
   const Analysis analysis(results);
   WriteResults(analysis, opened.folder, GuardOf(run.folder.ledger()));
-  return Reported(analysis, opened.folder, run.folder.ledger());
-}
-
-FinishedRun RedrawReport(const Path& run_folder) {
-  const Results results = ReadResults(run_folder);
-  const OutputClaim claim(run_folder, "another run is using this folder");
-  RunLedger ledger(run_folder);
-  return Reported(Analysis(results), run_folder, ledger);
+  WriteReport(analysis, opened.folder, GuardOf(run.folder.ledger()));
+  AddResultsToCards(run, analysis);
+  return {opened.folder, SummaryTable(analysis)};
 }
 
 }  // namespace winnow

@@ -144,7 +144,9 @@ class Generator {
       Completion& completion = state_.completions[state_.active[i].prompt];
       completion.ids.push_back(static_cast<Token>(tokens[i]));
       completion.stopped =
-          !options_.ignore_stop && std::count(stops.begin(), stops.end(), tokens[i]) > 0;
+          (!options_.ignore_stop && std::count(stops.begin(), stops.end(), tokens[i]) > 0) ||
+          (options_.has_ended &&
+           options_.has_ended(prompts_[state_.active[i].prompt], completion.ids));
     }
   }
 

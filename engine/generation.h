@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "io/token.h"
 #include "ops/sampling.h"
@@ -14,12 +15,15 @@ struct GenerationOptions {
   Sampling sampling;
   int batch = 0;             // sequences at once; chosen from the device and its memory when 0
   bool ignore_stop = false;  // go on past a stop token
+  // If set, it is asked after each token whether the completion of a prompt is finished.
+  std::function<bool(const Tokens& prompt, const Tokens& completion)> has_ended;
 };
 
 // The tokens that a model generated for one prompt.
 struct Completion {
-  Tokens ids;            // with the stop token, if it stopped
-  bool stopped = false;  // whether a stop token ended it, and not a limit on its length
+  Tokens ids;  // with the stop token, if it stopped
+  bool stopped =
+      false;  // whether a stop token or `has_ended` ended it, and not a limit on its length
 };
 
 }  // namespace winnow

@@ -16,6 +16,8 @@ constexpr const char* kBroadPrompts = "broad";
 
 }  // namespace
 
+Path BundledData() { return BundledFiles() / "experiments/configs/data"; }
+
 bool IsSelf(const std::string& path) { return NameOf(path) == kSelf; }
 
 void SetToSelf(const std::string& path, SourceSpec& spec) {
@@ -24,7 +26,7 @@ void SetToSelf(const std::string& path, SourceSpec& spec) {
   const std::string set = path.substr(path.find(':') + 1);
   if (set != kBroadPrompts) throw InputError(UnknownName("set of prompts", set, {kBroadPrompts}));
   spec.name += "-" + set;
-  spec.prompts = {BundledFiles() / "experiments/configs/data" / (set + "-prompts.jsonl")};
+  spec.prompts = {BundledData() / (set + "-prompts.jsonl")};
 }
 
 DataSource::DataSource(SourceSpec spec, NamedModel& model, int context, uint64_t seed)

@@ -25,6 +25,9 @@ struct SourceSpec {
   std::optional<double> weight;  // relative to the other calibration sources
 };
 
+// Returns the folder of the data files that come with winnow.
+Path BundledData();
+
 // Returns whether a path stands for generated text: kSelf alone, or "self:NAME" for the model's
 // answers to a set of prompts that comes with winnow.
 bool IsSelf(const std::string& path);

@@ -9,6 +9,7 @@
 #include "experiments/run_folder.h"
 #include "experiments/run_warnings.h"
 #include "io/hash.h"
+#include "report/analysis/size_classes.h"
 #include "strategy/budget.h"
 
 namespace winnow {
@@ -101,9 +102,14 @@ void RequireScoredTokens(const DataSource& source) {
 
 void PrepareOutside(OpenedExperiment& opened, Outside& outside) {
   if (!outside.spec.generations.empty()) {
-    outside.answers =
-        ReadOutsideAnswers(outside.spec.generations, opened.tasks.prompts(), opened.model.codec(),
-                           opened.experiment.generation.max_new_tokens);
+    std::vector<PromptSource> sources = opened.tasks.prompts();
+    for (const TaskSource& source : opened.tasks.checked()) {
+      sources.push_back({.spec = source.spec.source,
+                         .prompts = opened.encoded.checked.at(source.name()),
+                         .max_new_tokens = source.spec.max_new_tokens});
+    }
+    outside.answers = ReadOutsideAnswers(outside.spec.generations, sources, opened.model.codec(),
+                                         /*may_skip_sources=*/!opened.tasks.checked().empty());
   }
   if (!outside.model) return;
   const EncodedTasks& encoded = outside.encoded = AtPlace("for " + outside.spec.name, [&] {
@@ -111,7 +117,7 @@ void PrepareOutside(OpenedExperiment& opened, Outside& outside) {
                                outside.model->config(), outside.same_tokens);
   });
   if (!outside.same_tokens && encoded.prompts.empty() && encoded.choices.empty() &&
-      encoded.questions.empty()) {
+      encoded.checked.empty() && encoded.questions.empty()) {
     throw InputError(*opened.model.VocabularyMismatch(*outside.model),
                      "; give it 'choices', 'depth', or 'prompts' that are text");
   }
@@ -129,6 +135,30 @@ void PrepareScoring(OpenedExperiment& opened, const DepthSpec& spec) {
     EncodeJudging(graph, std::vector<std::string>(graph.questions.size()),
                   opened.TokenizerOwnerOfJudge().codec(), opened.TokenizerOwnerOfJudge().config());
   });
+}
+
+// Reads the outside scores, and checks that the run will measure what its limits are on.
+void PrepareVerdict(OpenedExperiment& opened) {
+  const Experiment& experiment = opened.experiment;
+  std::vector<SourceResult> sources;
+  for (const SourceSpec& spec : experiment.text.empty() ? experiment.prompts : experiment.text)
+    sources.push_back({SourceKind::kText, spec.name});
+  for (const ChoiceSource& source : opened.tasks.choices())
+    sources.push_back({SourceKind::kChoices, source.spec.source.name});
+  for (const TaskSource& source : opened.tasks.checked()) {
+    for (size_t checker = 0; checker < source.checkers().size(); ++checker)
+      sources.push_back(source.ResultFor(checker));
+  }
+  Contenders names = {{kOriginal, kOriginal}};
+  for (const VariantSpec& spec : experiment.variants) names[spec.name] = spec.contender;
+  for (const OutsideSpec& spec : experiment.compare) names[spec.name] = spec.name;
+  for (const SourceSpec& spec : experiment.scores) {
+    for (GradedSource& graded : ReadGrades(spec.data, spec.name, names, sources)) {
+      sources.push_back(graded.source);
+      opened.grades.push_back(std::move(graded));
+    }
+  }
+  AtPlace(experiment.limits_place, [&] { CheckLimits(experiment.limits, sources); });
 }
 
 // Where the config names none: the first, the middle and the last.
@@ -167,6 +197,7 @@ OpenedExperiment::OpenedExperiment(const RunRequest& request, Settings given)
   for (const DataSource& source : text) RequireScoredTokens(source);
   for (Outside& one : outside) PrepareOutside(*this, one);
   if (experiment.depth) PrepareScoring(*this, *experiment.depth);
+  PrepareVerdict(*this);
   SettleSubspaceLayers(experiment, model.config());
   experiment.generation.max_length = context;
   warnings = WarningsOf(*this);
@@ -175,12 +206,11 @@ OpenedExperiment::OpenedExperiment(const RunRequest& request, Settings given)
 
 // A fixed shape that is a little smaller than a ratio of the run asks for competes at that ratio.
 double OpenedExperiment::RatioOf(size_t index) {
-  constexpr double kLittle = 0.05;
   const VariantSpec& variant = experiment.variants[index];
   const double own = RatioFor(variant.goal, budgets[index], model);
   double met = 0;
   for (const double ratio : experiment.ratios) met = ratio <= own ? std::max(met, ratio) : met;
-  return FixesShape(variant.method) && met > 0 && own - met <= kLittle ? met : own;
+  return FixesShape(variant.method) && met > 0 && own - met <= kSameSize ? met : own;
 }
 
 void OpenedExperiment::SettleBudgets() {

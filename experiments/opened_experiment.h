@@ -6,6 +6,7 @@
 #include "experiments/answer_metrics.h"
 #include "experiments/outside_answers.h"
 #include "experiments/tasks.h"
+#include "report/results/grades.h"
 
 namespace winnow {
 
@@ -61,7 +62,8 @@ struct OpenedExperiment {
   std::map<uint64_t, std::vector<DataSource>> calibration;  // by seed
   std::vector<DataSource> text;
   std::optional<NamedModel> judge;
-  CorrectnessScores scores;  // the user's own, for the depth study
+  CorrectnessScores scores;          // the user's own, for the depth study
+  std::vector<GradedSource> grades;  // from outside graders
   std::vector<RegisteredMetric> answer_metrics = DescribeAnswerMetrics();
   std::vector<std::string> warnings;  // those that belong in the report too
 };

@@ -15,9 +15,10 @@ namespace {
 namespace fs = std::filesystem;
 
 // What a run writes at the top of its folder.
-constexpr std::array kRunFiles = {"results.json",    "results.csv",       "differences.csv",
-                                  "completions.csv", "depth.csv",         "report.html",
-                                  "winnow-run.json", kResolvedConfigFile, "statistics.safetensors"};
+constexpr std::array kRunFiles = {"results.json",          "results.csv",     "differences.csv",
+                                  "completions.csv",       "depth.csv",       "marks.csv",
+                                  "report.html",           "winnow-run.json", kResolvedConfigFile,
+                                  "statistics.safetensors"};
 // A file of each kind that it writes further down, for a glob to be tried on.
 constexpr std::array kRunExamples = {"figures/quality.csv",
                                      "data/held-out/self.jsonl",
@@ -76,6 +77,9 @@ CommandInputs InputsOf(const Experiment& experiment) {
       inputs.data.insert(inputs.data.end(), {source.data, source.prompts});
   }
   for (const ChoiceSpec& spec : experiment.choices) inputs.data.push_back(spec.source.data);
+  for (const TaskSpec& spec : experiment.tasks)
+    inputs.data.insert(inputs.data.end(), {spec.source.data, spec.format.examples});
+  for (const SourceSpec& spec : experiment.scores) inputs.data.push_back(spec.data);
   for (const OutsideSpec& spec : experiment.compare) {
     inputs.models.push_back(spec.model);
     inputs.files.push_back(spec.plan);
@@ -92,8 +96,8 @@ CommandInputs InputsOf(const Experiment& experiment) {
 // The real paths of the files and folders that a run fills.
 std::vector<Path> PlacesOfRun(const Path& folder, const Experiment& experiment) {
   std::vector<Path> places(kRunFiles.begin(), kRunFiles.end());
-  places.insert(places.end(), {kCheckpointsFolder, kVariantsFolder, "figures", "data/held-out",
-                               "data/calibration"});
+  places.insert(places.end(), {kCheckpointsFolder, kVariantsFolder, "figures", "tables",
+                               "data/held-out", "data/calibration"});
   for (const uint64_t seed : experiment.seeds)
     places.emplace_back(absl::StrCat("data/calibration-seed", seed));
   for (Path& place : places) place = RealPath(folder / place);

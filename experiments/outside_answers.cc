@@ -50,6 +50,7 @@ Reply ReplyOf(const Json& given, const DataSpec& spec) {
 
 Fields AnswerFields() {
   Fields fields = ShapeFields();
+  fields.minor.insert(fields.minor.end(), kIds.begin(), kIds.end());
   fields.text.emplace_back("finish_reason");
   fields.values.emplace_back("stopped");
   return fields;
@@ -58,13 +59,18 @@ Fields AnswerFields() {
 // The rows of a file that may answer the run's prompts, to be looked up by those.
 class AnswerFile {
  public:
-  AnswerFile(const DataSpec& spec, const std::vector<PromptSource>& sources, Codec& codec,
-             int max_new_tokens) {
+  AnswerFile(const DataSpec& spec, const std::vector<PromptSource>& sources, Codec& codec) {
+    int max_new_tokens = 0;
     for (const PromptSource& source : sources) {
+      max_new_tokens = std::max(max_new_tokens, source.max_new_tokens);
       for (const Prompt& prompt : source.prompts) {
         ++prompts_;
         by_ids_[prompt.ids];
         if (prompt.text) by_text_[*prompt.text];
+        if (prompt.labels.contains("id")) {
+          const std::string id = IdText(prompt.labels["id"]);
+          if (!by_id_.try_emplace(id).second) shared_ids_.insert(id);
+        }
       }
     }
     int64_t guessed = 0;
@@ -73,13 +79,15 @@ class AnswerFile {
     ForEachRecord(spec, AnswerFields(), [&](const Record& record) {
       const Json& row = record.row;
       const std::optional<Prompt> prompt = PromptOf(row, spec, codec);
-      if (rows_++ == 0) in_order_ = !prompt;
-      if (in_order_ != !prompt) throw InputError("give a prompt in every row, or in none");
+      if (rows_++ == 0) has_prompts_ = prompt.has_value();
+      if (has_prompts_ != prompt.has_value())
+        throw InputError("give a prompt in every row, or in none");
       const bool by_text = spec.fields.contains("completion");
       const auto ids = by_text ? std::nullopt : Find<Tokens>(row, "completion_ids");
       if (ids) codec.CheckIds(*ids, "'completion_ids'");
       const auto [text, has_more] = ids ? Reply() : ReplyOf(row, spec);
-      if (prompt ? !Index(*prompt) : rows_ > prompts_) return;
+      const bool asked = (prompt && Index(*prompt)) || IndexById(row);
+      if (!asked && (prompt || rows_ > prompts_)) return;
 
       partial += has_more ? 1 : 0;
       echoes += prompt && prompt->text && text.starts_with(*prompt->text) ? 1 : 0;
@@ -109,15 +117,20 @@ class AnswerFile {
                 " tokens count as stopped"));
   }
 
-  bool in_order() const { return in_order_; }
+  // Whether no row has a prompt, or the id of one.
+  bool in_order() const { return !has_prompts_ && with_id_ == 0; }
   size_t size() const { return rows_; }
   size_t prompts() const { return prompts_; }
   size_t unused() const { return size() - used_.size(); }
 
+  bool AnswersAny(const PromptSource& source) {
+    return std::ranges::any_of(source.prompts,
+                               [&](const Prompt& prompt) { return !RowsFor(prompt).empty(); });
+  }
+
   // A prompt that is asked again takes its next row, if it has another.
   const Completion* Take(const Prompt& prompt) {
-    std::vector<size_t> rows = in_order_ ? std::vector{used_.size()} : by_ids_[prompt.ids];
-    if (rows.empty() && prompt.text) rows = by_text_[*prompt.text];
+    const std::vector<size_t> rows = RowsFor(prompt);
     if (rows.empty()) return nullptr;
     const size_t row = *std::find_if(rows.begin(), rows.end() - 1,
                                      [&](size_t one) { return !used_.contains(one); });
@@ -126,6 +139,13 @@ class AnswerFile {
   }
 
  private:
+  std::vector<size_t> RowsFor(const Prompt& prompt) {
+    std::vector<size_t> rows = in_order() ? std::vector{used_.size()} : by_ids_[prompt.ids];
+    if (rows.empty() && prompt.text) rows = by_text_[*prompt.text];
+    if (rows.empty() && prompt.labels.contains("id")) rows = by_id_[IdText(prompt.labels["id"])];
+    return rows;
+  }
+
   // Files the next completion under its prompt. False if the run does not ask that.
   bool Index(const Prompt& prompt) {
     const auto ids = by_ids_.find(prompt.ids);
@@ -135,10 +155,23 @@ class AnswerFile {
     return ids != by_ids_.end() || text != by_text_.end();
   }
 
+  // Files the next completion under its row's id. False unless just one prompt has that id.
+  bool IndexById(const Json& row) {
+    const std::string field = FirstOf(row, kIds);
+    const auto found = field.empty() ? by_id_.end() : by_id_.find(IdText(row[field]));
+    if (found == by_id_.end() || shared_ids_.contains(found->first)) return false;
+    found->second.push_back(completions_.size());
+    ++with_id_;
+    return true;
+  }
+
   size_t rows_ = 0;
   size_t prompts_ = 0;
   std::vector<Completion> completions_;
-  bool in_order_ = true;
+  size_t with_id_ = 0;
+  bool has_prompts_ = false;
+  std::map<std::string, std::vector<size_t>> by_id_;
+  std::set<std::string> shared_ids_;
   std::map<Tokens, std::vector<size_t>> by_ids_;
   std::map<std::string, std::vector<size_t>> by_text_;
   std::set<size_t> used_;
@@ -147,8 +180,8 @@ class AnswerFile {
 }  // namespace
 
 Answers ReadOutsideAnswers(const DataSpec& spec, const std::vector<PromptSource>& sources,
-                           Codec& codec, int max_new_tokens) {
-  AnswerFile file(spec, sources, codec, max_new_tokens);
+                           Codec& codec, bool may_skip_sources) {
+  AnswerFile file(spec, sources, codec);
   if (file.in_order() && file.size() != file.prompts()) {
     throw InputError(spec, ": has ", file.size(), " completions for ", file.prompts(),
                      " prompts, and no prompts to tell which is whose");
@@ -156,12 +189,14 @@ Answers ReadOutsideAnswers(const DataSpec& spec, const std::vector<PromptSource>
   if (file.in_order()) Warn(Concat(spec, ": no row has a 'prompt', so they are taken in order"));
   Answers answers;
   for (const PromptSource& source : sources) {
+    const bool is_last_chance = answers.empty() && &source == &sources.back();
+    if (may_skip_sources && !is_last_chance && !file.AnswersAny(source)) continue;
     for (const Prompt& prompt : source.prompts) {
       const Completion* completion = file.Take(prompt);
       if (completion == nullptr) {
         throw InputError(spec, ": no row answers the prompt of ", prompt.place,
                          "; a row needs that prompt's text, or its ids (a chat template may print "
-                         "the date into those)");
+                         "the date into those), or its row's 'id'");
       }
       answers[source.spec.name].push_back(*completion);
     }

@@ -11,11 +11,12 @@ using Answers = std::map<std::string, std::vector<Completion>>;
 
 // Reads the answers to the prompts of `sources`. A row's completion is `completion_ids`,
 // `completion`, `response`, `output`, `answer` or a last turn by the assistant. A row answers the
-// prompt that has its ids or its text; if no row has a prompt, the rows are taken in order.
+// prompt that has its token ids, its text or its `id`; if no row has any, they are taken in order.
 // `stopped` or `finish_reason` says whether a completion stopped; without either, text counts as
-// stopped if it is shorter than `max_new_tokens`. Throws an InputError if a prompt has no answer.
+// stopped if it is shorter than the sources' limit. Throws an InputError if a prompt has no answer,
+// unless `may_skip_sources` is set, none of its source has one, and another source is answered.
 Answers ReadOutsideAnswers(const DataSpec& spec, const std::vector<PromptSource>& sources,
-                           Codec& codec, int max_new_tokens);
+                           Codec& codec, bool may_skip_sources);
 
 // Returns the completion as Generate() would have left it. It ends at its first stop token, or
 // gains `stop` if it is empty or stopped without one, and is then cut to `limit` tokens.

@@ -161,6 +161,21 @@ void RunFolder::OutputFolder(const std::string& output, const Json& inputs, cons
   staging.Commit();
 }
 
+bool RunFolder::Revise(const std::string& output, const std::string& name,
+                       const std::string& contents) {
+  const Path path = path_ / output / name;
+  const Json found = HashOrNull(path);
+  const Json hash = Sha256(contents);
+  Json files = Recorded(output, "contents");
+  if (found != hash) {
+    if (found != Member(files, name)) return false;
+    WriteFileAtomically(path, contents);
+  }
+  files[name] = hash;
+  ledger_->Amend(output, "contents", files);
+  return true;
+}
+
 std::string RunFolder::RecordedHash(const std::string& output) const {
   return Sha256(DumpLine(Recorded(output, "contents")));
 }

@@ -58,6 +58,10 @@ class RunFolder {
   void OutputFolder(const std::string& output, const Json& inputs, const Produce& produce,
                     const std::function<bool(const Path&)>& can_be_made_again);
 
+  // Replaces the file `name` of a checkpoint that OutputFolder() wrote, unless the user has changed
+  // it. Returns whether the file now has these contents.
+  bool Revise(const std::string& output, const std::string& name, const std::string& contents);
+
   // Returns whether the ledger records `output` as made from `inputs`. Its files are not checked.
   bool IsCurrent(const std::string& output, const Json& inputs) const {
     return Recorded(output, "fingerprint") == Fingerprint(output, inputs);

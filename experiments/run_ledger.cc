@@ -45,10 +45,11 @@ std::vector<std::string> FilesIn(const Path& folder) {
   return names;
 }
 
-RunLedger::RunLedger(Path folder)
+RunLedger::RunLedger(Path folder, const char* file)
     : folder_(std::move(folder)),
-      stored_(exists(folder_ / kLedgerFile)),
-      json_(stored_ ? Read(folder_ / kLedgerFile)
+      file_(folder_ / file),
+      stored_(exists(file_)),
+      json_(stored_ ? Read(file_)
                     : Json({{"format", kFormat}, {"date", ""}, {"stages", Json::object()}})) {
   for (const char* key : {"report", "unfinished"}) {
     if (!json_[key].is_object()) json_[key] = Json::object();
@@ -82,6 +83,11 @@ void RunLedger::Record(const std::string& stage, const Json& entry,
                        const std::vector<std::string>& files) {
   json_["stages"][stage] = entry;
   for (const std::string& file : files) json_["unfinished"].erase(file);
+  Save();
+}
+
+void RunLedger::Amend(const std::string& stage, const std::string& key, const Json& value) {
+  json_["stages"][stage][key] = value;
   Save();
 }
 
@@ -150,7 +156,7 @@ void RunLedger::Keep(const std::string& file, bool recorded) {
 }
 
 void RunLedger::Save() const {
-  if (stored_) WriteFileAtomically(folder_ / kLedgerFile, DumpIndented(json_));
+  if (stored_) WriteFileAtomically(file_, DumpIndented(json_));
 }
 
 }  // namespace winnow

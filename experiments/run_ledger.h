@@ -14,8 +14,9 @@ inline constexpr const char* kLedgerFile = "winnow-run.json";
 // from those that the user has changed or added, which are moved to kept/N/ and never replaced.
 class RunLedger {
  public:
-  // Reads the folder's ledger. If it has none, the ledger is empty and is not stored until Start().
-  explicit RunLedger(Path folder);
+  // Reads the folder's ledger from its `file`. If it has none, the ledger is empty and is not
+  // stored until Start().
+  explicit RunLedger(Path folder, const char* file = kLedgerFile);
 
   // Returns the date that the run gives chat templates, or an empty string if no run has started.
   std::string date() const { return json_["date"]; }
@@ -30,6 +31,8 @@ class RunLedger {
   const Json& Recorded(const std::string& stage, const std::string& key) const;
   // Stores the entry of a finished stage. `files` are those that BeforeStage() was called for.
   void Record(const std::string& stage, const Json& entry, const std::vector<std::string>& files);
+  // Stores a new value of `key` in a finished stage's entry.
+  void Amend(const std::string& stage, const std::string& key, const Json& value);
 
   // Moves `file` aside if the user has changed or added it. Call this before a stage writes the
   // file. `hash` is the file's recorded hash, or null.
@@ -50,6 +53,7 @@ class RunLedger {
   void Save() const;
 
   Path folder_;
+  Path file_;
   bool stored_;
   Json json_;
   Path kept_;  // chosen when it is first needed

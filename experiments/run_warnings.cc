@@ -32,6 +32,14 @@ std::vector<Suspects> EvaluationRows(const OpenedExperiment& opened) {
       rows.places.push_back(WithoutFolder(prompt.place));
     }
   }
+  for (const TaskSource& source : opened.tasks.checked()) {
+    Suspects& rows = all.emplace_back(Suspects{absl::StrCat("tasks of '", source.name(), "'"),
+                                               IdsOf(opened.encoded.checked.at(source.name()))});
+    for (const TaskItem& item : source.tasks.items) {
+      rows.texts.push_back(item.text);
+      rows.places.push_back(WithoutFolder(item.place));
+    }
+  }
   for (const DataSource& source : opened.text) {
     const SourceSpec& spec = source.spec();
     Suspects& rows =
@@ -106,6 +114,7 @@ void AddShortLimits(const OpenedExperiment& opened, Warnings& warnings) {
   for (const Outside& outside : opened.outside) {
     int64_t cut = 0;
     for (const auto& [name, answers] : outside.answers) {
+      if (opened.encoded.checked.contains(name)) continue;
       cut += std::count_if(answers.begin(), answers.end(), cut_short);
     }
     if (cut == 0) continue;
@@ -122,7 +131,8 @@ void AddGeneration(OpenedExperiment& opened, Warnings& warnings) {
       warnings.push_back(std::move(warning));
   };
   const auto has_prompts = [](const SourceSpec& source) { return !source.prompts.empty(); };
-  const bool all_answer = !experiment.prompts.empty() || experiment.depth;
+  const bool all_answer =
+      !experiment.prompts.empty() || !experiment.tasks.empty() || experiment.depth;
   if (all_answer || std::ranges::any_of(experiment.calibration, has_prompts) ||
       std::ranges::any_of(experiment.text, has_prompts)) {
     add(opened.model);
@@ -167,9 +177,10 @@ void AddUnequalSizes(const OpenedExperiment& opened, Warnings& warnings) {
     parts.reserve(by_count.size());
     for (const auto& [keep, names] : by_count)
       parts.push_back(absl::StrCat(keep, " in ", absl::StrJoin(names, ", ")));
-    warnings.push_back(absl::StrCat(
-        "variants of unequal size compete at one ratio; the experts kept in a layer are ",
-        absl::StrJoin(parts, "; ")));
+    warnings.push_back(
+        absl::StrCat("one ratio gives variants of unequal size, which compete only where they are "
+                     "within 2 points; the experts kept in a layer are ",
+                     absl::StrJoin(parts, "; ")));
   }
 }
 

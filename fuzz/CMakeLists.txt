@@ -28,7 +28,7 @@ fuzz_library(fuzz_io io/context.cc io/error.cc io/files.cc io/json.cc io/lfs_poi
 target_link_libraries(fuzz_io PUBLIC PkgConfig::Utf8proc)
 fuzz_library(fuzz_jinja text/jinja/*.cc)
 target_link_libraries(fuzz_jinja PUBLIC PkgConfig::Oniguruma PkgConfig::Utf8proc)
-fuzz_library(fuzz_tokenizer text/tokenizer.cc text/tokenizer/*.cc)
+fuzz_library(fuzz_tokenizer text/pattern.cc text/tokenizer.cc text/tokenizer/*.cc)
 target_link_libraries(fuzz_tokenizer PUBLIC PkgConfig::Oniguruma PkgConfig::Utf8proc)
 
 # A plan is checked against a config, and may take experts from the checkpoint beside it.
@@ -42,7 +42,11 @@ target_link_libraries(fuzz_checkpoint PUBLIC LibTorch OpenSSL::Crypto)
 target_link_options(fuzz_checkpoint INTERFACE -no-pie LINKER:--unresolved-symbols=ignore-all)
 target_precompile_headers(fuzz_checkpoint PRIVATE ../ops/tensor.h <nlohmann/json.hpp> <filesystem>)
 
+fuzz_library(fuzz_gguf checkpoint/gguf/*.cc io/atomic_output.cc io/hash.cc io/units.cc)
+target_link_libraries(fuzz_gguf PUBLIC OpenSSL::Crypto)
+
 add_library(fuzz_parts OBJECT parts.cc)
+add_library(fuzz_json_mutator OBJECT json_mutator.cc)
 
 function(fuzzer name)
   add_executable(${name}_fuzzer ${name}_fuzzer.cc)
@@ -51,6 +55,7 @@ function(fuzzer name)
 endfunction()
 
 fuzzer(jinja fuzz_jinja)
-fuzzer(tokenizer fuzz_tokenizer fuzz_parts)
-fuzzer(safetensors fuzz_checkpoint fuzz_parts)
-fuzzer(plan fuzz_checkpoint fuzz_parts)
+fuzzer(tokenizer fuzz_tokenizer fuzz_parts fuzz_json_mutator)
+fuzzer(safetensors fuzz_checkpoint fuzz_parts fuzz_json_mutator)
+fuzzer(gguf fuzz_gguf fuzz_parts)
+fuzzer(plan fuzz_checkpoint fuzz_parts fuzz_json_mutator)

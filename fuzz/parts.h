@@ -1,7 +1,6 @@
 #pragma once
 
-// An input of several parts, with a zero byte between them. Linking parts.cc gives the fuzzer a
-// mutator that keeps a part of JSON well formed, which few changes to bytes do.
+// An input of several parts, with a zero byte between them.
 
 #include <cstddef>
 #include <cstdint>

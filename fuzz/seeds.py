@@ -58,6 +58,34 @@ def safetensors() -> Iterator[bytes]:
         yield tensors({"odd": ("U8", [1], b"x"), "empty": (dtype, [0, 5], b"")})
 
 
+def gguf() -> Iterator[bytes]:
+    """Two layers of four experts, plain and quantised, with and without multi-token prediction."""
+
+    def text(value: str) -> bytes:
+        return struct.pack("<Q", len(value)) + value.encode()
+
+    for (kind, row_bytes), drafts in itertools.product([(1, 64), (2, 18), (39, 17)], [0, 1]):
+        counts = {"block_count": 2, "nextn_predict_layers": drafts, "expert_count": 4}
+        counts |= {"embedding_length": 1, "expert_used_count": 2, "expert_group_count": 1}
+        keys = [text(f"m.{key}") + struct.pack("<II", 4, count) for key, count in counts.items()]
+        keys += [
+            text("general.architecture") + struct.pack("<I", 8) + text("m"),
+            text("general.alignment") + struct.pack("<II", 4, 8),
+            text("split.count") + struct.pack("<IH", 2, 1),
+            text("m.heads") + struct.pack("<IIQii", 9, 5, 2, 1, 2),
+            text("tokens") + struct.pack("<IIQ", 9, 8, 2) + text("a") + text("bc"),
+        ]
+        forms = {"ffn_down_exps.weight": ([32, 1, 4], kind, 4 * row_bytes)}
+        forms |= {"ffn_gate_inp.weight": ([1, 4], 0, 16), "exp_probs_b.bias": ([4], 0, 16)}
+        table, offset = b"", 0
+        for layer, (name, (shape, own_kind, size)) in itertools.product(range(2), forms.items()):
+            table += text(f"blk.{layer}.{name}")
+            table += struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, own_kind, offset)
+            offset += size + -size % 8
+        head = b"GGUF" + struct.pack("<IQQ", 3, 2 * len(forms), len(keys)) + b"".join(keys) + table
+        yield head + bytes(-len(head) % 8 + offset)
+
+
 def plan() -> Iterator[bytes]:
     """The manual's example, with each optional key, for each model of plan_fuzzer.cc."""
     manual = (ROOT / "docs/formats.md").read_text()
@@ -109,6 +137,7 @@ def tokenizer() -> Iterator[bytes]:
 FUZZERS = {
     "jinja": (jinja, "text/jinja/*.cc"),
     "safetensors": (safetensors, "checkpoint/format/safetensors.cc"),
+    "gguf": (gguf, "checkpoint/gguf/*.cc"),
     "plan": (plan, "checkpoint/plan*.cc"),
     "tokenizer": (tokenizer, "text/tokenizer/*.cc"),
 }

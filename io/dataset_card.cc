@@ -2,42 +2,17 @@
 
 #include <set>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 #include <yaml-cpp/yaml.h>
 
 #include "io/error.h"
+#include "io/front_matter.h"
 
 namespace winnow {
 namespace {
 
-constexpr int kMostMebibytes = 64;
 constexpr int kMostValues = 1'000'000;  // an alias counts each time that it is used
-
-// The lines between the first two of "---", after empty lines that keep their numbers.
-std::optional<std::string> FrontMatter(const std::string& readme) {
-  const std::string text = absl::StrReplaceAll(absl::StripPrefix(readme, "\xEF\xBB\xBF"),
-                                               {{"\r\n", "\n"}, {"\r", "\n"}});
-  std::string yaml;
-  bool is_open = false;
-  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
-    const absl::string_view bare = absl::StripTrailingAsciiWhitespace(line);
-    if (bare == "---") {
-      if (is_open) return yaml;
-      is_open = true;
-    } else if (is_open) {
-      yaml.append(line.data(), line.size());
-    } else if (!bare.empty()) {
-      break;
-    }
-    yaml += '\n';
-  }
-  return std::nullopt;
-}
 
 // Its errors are YAML::Exceptions, which carry a line.
 class ConfigsReader {
@@ -115,7 +90,7 @@ class ConfigsReader {
 }  // namespace
 
 std::optional<DatasetCard> ReadDatasetCard(const Path& readme) {
-  const std::optional<std::string> yaml = FrontMatter(ReadAtMost(readme, kMostMebibytes));
+  const std::optional<std::string> yaml = ReadFrontMatter(readme);
   if (!yaml) return std::nullopt;
   // A fault in a card that names no files is no reason to refuse the data.
   if (!absl::StrContains(*yaml, "configs")) return DatasetCard();

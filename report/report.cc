@@ -10,6 +10,8 @@
 #include "io/file_name.h"
 #include "report/analysis/depth_analysis.h"
 #include "report/page/page.h"
+#include "report/paper/pdf.h"
+#include "report/paper/table_text.h"
 #include "report/results/csv_tables.h"
 
 namespace winnow {
@@ -19,9 +21,12 @@ constexpr const char* kResultsCsv = "results.csv";
 constexpr const char* kDifferencesCsv = "differences.csv";
 constexpr const char* kCompletionsCsv = "completions.csv";
 constexpr const char* kDepthCsv = "depth.csv";
+constexpr const char* kMarksCsv = "marks.csv";
 constexpr const char* kPage = "report.html";
 constexpr const char* kFigures = "figures";
-// Names the files that winnow wrote into kFigures, one a line, since users keep their own there.
+constexpr const char* kTables = "tables";
+// Names the files that winnow wrote into one of those folders, one a line, since users keep their
+// own there.
 constexpr const char* kLedger = ".written";
 
 void RemoveOutdated(const Path& path) {
@@ -37,8 +42,8 @@ void Update(const Path& path, const std::string& contents, const BeforeChange& b
 }
 
 // `files` is by name. The ledger is written before them, so an interruption leaves none unlisted.
-void UpdateFigures(const Path& folder, const std::map<std::string, std::string>& files,
-                   const BeforeChange& before) {
+void UpdateFolder(const Path& folder, const std::map<std::string, std::string>& files,
+                  const BeforeChange& before) {
   std::error_code error;
   if (std::filesystem::exists(folder / kLedger, error)) {
     const std::vector<std::string> written = absl::StrSplit(ReadFile(folder / kLedger), '\n');
@@ -57,34 +62,49 @@ void UpdateFigures(const Path& folder, const std::map<std::string, std::string>&
   }
 }
 
+std::map<std::string, std::string> TableFiles(const Analysis& analysis) {
+  std::map<std::string, std::string> files;
+  for (const MethodTable& table : MethodTables(analysis)) {
+    const std::string name = Concat(table.metric.key, "-", FileNameFor(table.source->name));
+    files[name + ".tex"] = LatexTable(table);
+    files[name + ".md"] = MarkdownOf(table);
+  }
+  return files;
+}
+
 }  // namespace
 
-void WriteReport(const Analysis& analysis, const Path& run_folder, const BeforeChange& before) {
+void WriteReport(const Analysis& analysis, const Path& run_folder, const BeforeChange& before,
+                 Pdf pdf) {
   const std::vector<FigureSection> sections = DrawFigures(analysis);
   std::map<std::string, std::string> files;
   for (const FigureSection& section : sections) {
     for (const Figure& figure : section.figures) {
-      if (!files.emplace(figure.name + ".svg", figure.svg).second) {
+      if (!files.emplace(figure.name + ".svg", figure.drawing.svg).second) {
         throw InputError("two figures would have the name ", figure.name,
                          "; rename the source that is part of it");
       }
       files[figure.name + ".csv"] = figure.csv;
+      if (pdf == Pdf::kWith) files[figure.name + ".pdf"] = PdfOf(figure.drawing.pages);
     }
   }
   Update(run_folder / kResultsCsv, ResultsCsv(analysis), before);
   Update(run_folder / kDifferencesCsv, DifferencesCsv(analysis), before);
   Update(run_folder / kCompletionsCsv, CompletionsCsv(analysis.results), before);
   Update(run_folder / kDepthCsv, DepthCsv(analysis.results), before);
-  UpdateFigures(run_folder / kFigures, files, before);
+  Update(run_folder / kMarksCsv, MarksCsv(analysis.results), before);
+  UpdateFolder(run_folder / kFigures, files, before);
+  UpdateFolder(run_folder / kTables, TableFiles(analysis), before);
   Update(run_folder / kPage, ReportPage(analysis, sections), before);
 }
 
 void RemoveResults(const Path& run_folder, const BeforeChange& before) {
   for (const char* name :
-       {kResultsFile, kResultsCsv, kDifferencesCsv, kCompletionsCsv, kDepthCsv, kPage}) {
+       {kResultsFile, kResultsCsv, kDifferencesCsv, kCompletionsCsv, kDepthCsv, kMarksCsv, kPage}) {
     Update(run_folder / name, "", before);
   }
-  UpdateFigures(run_folder / kFigures, {}, before);
+  UpdateFolder(run_folder / kFigures, {}, before);
+  UpdateFolder(run_folder / kTables, {}, before);
 }
 
 }  // namespace winnow

@@ -18,9 +18,14 @@ using BeforeChange = std::function<void(const Path& file, std::string_view conte
 void WriteResults(const Analysis& analysis, const Path& run_folder,
                   const BeforeChange& before = {});
 
-// Writes the CSV tables, figures/NAME.{svg,csv} and report.html into `run_folder`, each atomically,
-// and removes those of an earlier report that this one lacks. Equal results give equal bytes.
-void WriteReport(const Analysis& analysis, const Path& run_folder, const BeforeChange& before = {});
+// Whether a report has its figures as PDF too, which takes seconds.
+enum class Pdf { kWithout, kWith };
+
+// Writes the CSV tables, figures/NAME.{svg,csv,pdf}, tables/NAME.{tex,md} and report.html into
+// `run_folder`, each atomically, and removes those of an earlier report that this one lacks. Equal
+// results give equal bytes.
+void WriteReport(const Analysis& analysis, const Path& run_folder, const BeforeChange& before = {},
+                 Pdf pdf = Pdf::kWithout);
 
 // Removes the files that WriteResults() and WriteReport() write.
 void RemoveResults(const Path& run_folder, const BeforeChange& before = {});

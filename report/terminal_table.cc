@@ -9,7 +9,7 @@
 
 #include "io/concat.h"
 #include "report/analysis/depth_analysis.h"
-#include "report/analysis/verdict.h"
+#include "report/analysis/rulings.h"
 #include "report/plot/escape.h"
 #include "report/plot/text_layout.h"
 #include "report/report.h"
@@ -118,6 +118,12 @@ std::vector<Column> Columns(const SourceResult& source, const Results& results) 
             {Metric::kKl, true},
             {Metric::kKlP99},
             {Metric::kTop1}};
+  if (source.kind == SourceKind::kTasks) {
+    std::vector<Column> columns;
+    for (const Metric& metric : MetricsOf(source, results)) columns.push_back({metric});
+    columns.insert(columns.begin() + 1, {RankingMetric(source), true});
+    return columns;
+  }
   if (source.kind == SourceKind::kChoices) {
     if (RankingMetric(source) == Metric::kAccuracy)
       return {{Metric::kAccuracy}, {Metric::kAccuracy, true}};
@@ -159,7 +165,9 @@ std::string ContenderTable(const Analysis& analysis, const SourceResult* source)
     if (source && !contender->MeasuredOn(*source)) continue;
     const std::string size = SizeText(contender->first());
     Row& row = rows.emplace_back();
-    row = {contender->name + (contender->degenerate() ? kDegenerateMark : ""),
+    const std::string& defaults = contender->first().defaults;
+    row = {contender->name + (defaults.empty() ? "" : " " + defaults) +
+               (contender->degenerate() ? kDegenerateMark : ""),
            size.empty() ? "-" : size};
     const std::string active = ActiveText(contender->first());
     if (with_active) row.push_back(active.empty() ? "-" : active);
@@ -176,9 +184,10 @@ std::string Footnotes(const Analysis& analysis) {
     if (contender->degenerate()) faults += Paragraph("(!) " + FaultSentence(*contender));
   }
   const bool seeds = HasSeveralSeeds(ContendersByRatio(analysis));
-  return absl::StrCat(
-      seeds ? "Where a variant has several seeds, its figures are their means.\n" : "",
-      compact ? Concat(kCompactFootnote, "\n") : "", faults);
+  return absl::StrCat(seeds ? "With several seeds, a median is over all their answers, and any "
+                              "other figure is their mean.\n"
+                            : "",
+                      compact ? Concat(kCompactFootnote, "\n") : "", faults);
 }
 
 }  // namespace

@@ -29,7 +29,10 @@ ROWS = [
 ]
 ROW_OF = {folder: index for index, row in enumerate(ROWS) for folder in row}
 WITHOUT_LIBTORCH = ("cli/", "report/", "text/", "ops/cpu/", "cuda/", "hub/", "io/")
-METHODS = ("pruning/", "merging/", "repair/", "calibration/statistics/", "eval/metrics/")
+METHODS = (
+    *("pruning/", "merging/", "repair/"),
+    *("calibration/statistics/", "eval/metrics/", "eval/checkers/"),
+)
 ENGINE_WORDS = re.compile(r"Rank|\branks?\b|Lead\b|[Ss]avepoint|[Ee]vict")
 
 

@@ -12,6 +12,7 @@
 #include "io/hash.h"
 #include "io/lfs_pointer.h"
 #include "strategy/answer_metric.h"
+#include "strategy/checker.h"
 #include "strategy/neuron_criterion.h"
 #include "strategy/repair.h"
 #include "strategy/strategy.h"
@@ -61,7 +62,8 @@ std::map<std::string, std::set<std::string>> RegisteredNames() {
           {"statistic", NamesIn(StatisticRegistry())},
           {"neuron criterion", NamesIn(NeuronCriterionRegistry())},
           {"repair", NamesIn(RepairRegistry())},
-          {"metric", NamesIn(MetricRegistry())}};
+          {"metric", NamesIn(MetricRegistry())},
+          {"checker", NamesIn(CheckerRegistry())}};
 }
 
 // A repair's options are every method's, and a plan has what the repair did under its name.
@@ -94,7 +96,8 @@ void LoadPlugin(const Path& path) {
       throw InputError("cannot be loaded: ", dlerror());
     plugin.names = RegisteredNames();
     if (plugin.names == earlier)
-      throw InputError("registers no method, statistic, repair, metric or neuron criterion");
+      throw InputError(
+          "registers no method, statistic, repair, metric, checker or neuron criterion");
     for (const auto& [kind, names] : earlier) {
       for (const std::string& name : names) plugin.names[kind].erase(name);
     }

@@ -12,6 +12,7 @@
 
 #include "text/benchmarks.h"
 #include "text/draw.h"
+#include "text/field_template.h"
 #include "text/listed_choices.h"
 #include "text/row_shapes.h"
 
@@ -48,25 +49,6 @@ std::string FieldOf(const Json& row, const Names& names) {
   const Names found = FieldsOf(row, names);
   if (!found.empty()) return found[0];
   throw InputError("a row needs one of '", absl::StrJoin(names, "', '"), "'; found ", Excerpt(row));
-}
-
-std::string Filled(std::string_view text,
-                   const std::function<std::string(const std::string&)>& value_of) {
-  const auto in_name = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
-  if (text.find("{%") != text.npos) throw InputError("only {{field}} is filled in, not {% ... %}");
-  std::string filled;
-  for (size_t open = text.find("{{"); open != text.npos; open = text.find("{{")) {
-    const size_t close = text.find("}}", open);
-    if (close == text.npos) throw InputError("a {{ is never closed");
-    std::string name(text.substr(open + 2, close - open - 2));
-    absl::StripAsciiWhitespace(&name);
-    if (name.empty() || !std::all_of(name.begin(), name.end(), in_name)) {
-      throw InputError("'", name, "' is not the plain name of a field");
-    }
-    filled.append(text.substr(0, open)).append(value_of(name));
-    text.remove_prefix(close + 2);
-  }
-  return filled.append(text);
 }
 
 // The ways in which text can name a choice. One must fit every row of a file.
@@ -120,7 +102,7 @@ void ReadQuestion(const Json& row, const std::string& field_template, ChoiceItem
     item.context = item.question = Get<std::string>(row, found[0]);
     return;
   }
-  item.context = Filled(field_template, [&](const std::string& field) {
+  item.context = FillTemplate(field_template, [&](const std::string& field) {
     auto text = Get<std::string>(row, field);
     if (text.size() > item.question.size()) item.question = text;
     return text;
@@ -190,7 +172,8 @@ Fields FieldsToRead(const std::string& field_template) {
     }
   }
   AddBenchmarkFields(fields);
-  Filled(field_template, [&](const std::string& name) { return fields.text.emplace_back(name); });
+  FillTemplate(field_template,
+               [&](const std::string& name) { return fields.text.emplace_back(name); });
   return fields;
 }
 
@@ -281,10 +264,6 @@ bool HasOwnForm(const Json& row, const DataSpec& spec, const std::string& field_
 }
 
 }  // namespace
-
-void CheckFieldTemplate(const std::string& text) {
-  Filled(text, [](const std::string& name) { return name; });
-}
 
 std::vector<ChoiceItem> ReadChoiceItems(const DataSpec& spec, const std::string& field_template,
                                         const Selection& selection, const std::string& benchmark) {

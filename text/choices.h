@@ -30,9 +30,6 @@ struct ChoiceItem {
   bool by_probability = false;
 };
 
-// Throws an InputError unless each {{...}} in the text is the plain name of a field.
-void CheckFieldTemplate(const std::string& text);
-
 // Reads multiple-choice items from rows that have a question, its choices and the answer, under the
 // column names that common data sets use. The context is the question, or else `field_template`
 // with each {{field}} filled in from the row. Data without rows is an InputError.

@@ -8,14 +8,15 @@
 #include "io/progress.h"
 #include "text/draw.h"
 #include "text/row_encoding.h"
+#include "text/row_fields.h"
 #include "text/row_shapes.h"
 
 namespace winnow {
 namespace {
 
 template <typename Item>
-Draw<Item> Offered(const DataSpec& spec, Draw<Item> draw) {
-  for (Records records(spec, ShapeFields()); records.Next();) draw.Offer(records);
+Draw<Item> Offered(const DataSpec& spec, Draw<Item> draw, const Fields& fields = ShapeFields()) {
+  for (Records records(spec, fields); records.Next();) draw.Offer(records);
   return draw;
 }
 
@@ -123,7 +124,16 @@ Sequences ReadSequences(const DataSpec& spec, Codec& codec, const SequenceOption
 std::vector<Prompt> ReadPrompts(const DataSpec& spec, Codec& codec, int64_t context,
                                 const Selection& selection) {
   const auto convert = [&](const Record& record) { return EncodePrompt(record, spec, codec); };
-  std::vector<Prompt> prompts = Offered(spec, Draw<Prompt>(selection, convert)).InStreamOrder();
+  Fields fields = ShapeFields();
+  fields.minor.insert(fields.minor.end(), kIds.begin(), kIds.end());
+  fields.minor.insert(fields.minor.end(), kReferences.begin(), kReferences.end());
+  std::vector<Prompt> prompts =
+      Offered(spec, Draw<Prompt>(selection, convert), fields).InStreamOrder();
+  CheckPrompts(prompts, spec, context);
+  return prompts;
+}
+
+void CheckPrompts(const std::vector<Prompt>& prompts, const DataSpec& spec, int64_t context) {
   OmissionCount omissions;
   for (const Prompt& prompt : prompts) {
     omissions.Add(prompt.omissions, prompt.place);
@@ -134,7 +144,12 @@ std::vector<Prompt> ReadPrompts(const DataSpec& spec, Codec& codec, int64_t cont
     }
   }
   omissions.Report(spec);
-  return prompts;
+}
+
+Json LabelsOf(const std::vector<Prompt>& prompts) {
+  Json labels = Json::array();
+  for (const Prompt& prompt : prompts) labels.push_back(prompt.labels);
+  return std::ranges::all_of(labels, &Json::empty) ? Json() : labels;
 }
 
 std::vector<Tokens> IdsOf(const std::vector<Prompt>& prompts) {

@@ -55,16 +55,21 @@ struct Prompt {
   std::optional<std::string> text;
   std::string place;
   Omissions omissions;
+  Json labels = Json::object();  // the row's "id" and "reference", where it has them
 };
 
 // Returns the prompt in a row of `spec`, without its reply or completion. Returns nothing if the
 // row has no field that a prompt can be made from.
 std::optional<Prompt> PromptOf(const Json& row, const DataSpec& spec, Codec& codec);
-// Reads the prompts of the selected rows. Throws an InputError if one is empty, or leaves no room
-// for a further token within `context` tokens.
+// Reads the prompts of the selected rows, and calls CheckPrompts().
 std::vector<Prompt> ReadPrompts(const DataSpec& spec, Codec& codec, int64_t context,
                                 const Selection& selection = {});
+// Warns of content that the prompts leave out. Throws an InputError if one is empty, or leaves no
+// room for a further token within `context` tokens.
+void CheckPrompts(const std::vector<Prompt>& prompts, const DataSpec& spec, int64_t context);
 std::vector<Tokens> IdsOf(const std::vector<Prompt>& prompts);
+// Returns a list of each prompt's labels, or null if none has any.
+Json LabelsOf(const std::vector<Prompt>& prompts);
 
 // Joins the rows, with nothing between them, and cuts the whole into rows of `length` ids.
 std::vector<Row> Pack(const std::vector<Row>& rows, int64_t length);

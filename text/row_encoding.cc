@@ -190,6 +190,9 @@ std::optional<Prompt> PromptOf(const Json& row, const DataSpec& spec, Codec& cod
   } else if (!field.ends_with("_ids")) {
     prompt.text = Get<std::string>(plain.row, field);
   }
+  if (const std::string id = FirstOf(row, kIds); !id.empty()) prompt.labels["id"] = row[id];
+  if (const Json reference = ReferenceOf(plain.row); !reference.is_null())
+    prompt.labels["reference"] = reference;
   // A prompt is meant to be without all that holds its answer.
   std::set<std::string> accounted_for = AccountedFor(plain, field);
   for (const FieldNames* names : {&kWholes, &kReplies, &kThoughts}) {

@@ -67,6 +67,20 @@ std::string FirstOf(const Json& row, const FieldNames& names) {
   return found == names.end() ? "" : *found;
 }
 
+Json ReferenceOf(const Json& plain) {
+  if (const std::string field = FirstOf(plain, kReferences); !field.empty()) return plain[field];
+  // Beside a model's own response, an 'answer' is the reference.
+  for (const char* field : {"answer", "answerKey", "response", "output", "completion"}) {
+    if (Has(plain, field) && !IsEmptyText(plain[field])) return plain[field];
+  }
+  const Json& turns = Member(plain, "messages");
+  if (!turns.is_array() || turns.empty() || Member(turns.back(), "role") != "assistant") return {};
+  if (!Has(turns.back(), "tool_calls")) return Member(turns.back(), "content");
+  Json calls = Json::array();
+  for (const Json& call : turns.back()["tool_calls"]) calls.push_back(call["function"]);
+  return calls;
+}
+
 void DropRivals(Json& row, const std::map<std::string, std::string>& named, bool as_prompt) {
   KeepNamed(row, named);
   DropEmptyRivals(row, as_prompt);

@@ -19,9 +19,17 @@ inline const FieldNames kRequests = {"prompt_ids", "prompt", "instruction", "que
 inline const FieldNames kReplies = {"completion_ids", "completion", "output",
                                     "response",       "answer",     "answerKey"};
 inline const FieldNames kThoughts = {"reasoning_content", "reasoning", "thinking"};
+// The fields that name a row, and those that hold nothing but the right answer to its request.
+inline const FieldNames kIds = {"id", "task_id", "question_id", "doc_id"};
+inline const FieldNames kReferences = {"reference", "target", "ground_truth"};
 
 // Returns the first of `names` that `row` has with a value other than null, or "" if there is none.
 std::string FirstOf(const Json& row, const FieldNames& names);
+
+// Returns the right answer to a row's request, or null: one of kReferences, or else its reply or
+// the last turn of its chat. The calls of such a turn come as a list of {name, arguments}. `plain`
+// is the row as InPlainShape() gives it for a prompt.
+Json ReferenceOf(const Json& plain);
 
 // Removes from `row` the fields that would compete with those that the user `named`. Also removes
 // empty fields that compete with filled ones, as in a table that mixes several row shapes. With

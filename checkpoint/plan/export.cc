@@ -1,5 +1,6 @@
 #include "checkpoint/plan/export.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "checkpoint/format/model_folder.h"
@@ -30,8 +31,10 @@ void WriteAll(const Variant& variant, Layout layout, const Path& folder, int64_t
   const Checkpoint& source = variant.checkpoint();
   fs::create_directory(folder);
   WriteConfig(variant, layout, folder);
+  const Path card = CardIn(source.folder());
   for (const Path& name : SideFiles(source.folder())) {  // their contents: a hub cache holds links
-    AtomicFile copy(folder / name);
+    AtomicFile copy(folder /
+                    (name == card.filename() ? Path(KeptCardName(source.folder())) : name));
     StreamFile(source.folder() / name, [&](std::string_view piece) { copy.Write(piece); });
     copy.Commit();
   }
@@ -42,7 +45,22 @@ void WriteAll(const Variant& variant, Layout layout, const Path& folder, int64_t
 
 }  // namespace
 
-void Export(const Variant& variant, Layout layout, const Path& folder, const Runtime& runtime) {
+Path CardIn(const Path& source) {
+  for (const Path& name : SideFiles(source)) {
+    if (absl::EqualsIgnoreCase(name.string(), kCardFile)) return source / name;
+  }
+  return {};
+}
+
+std::string KeptCardName(const Path& source) {
+  std::string name = "ORIGINAL_README.md";
+  for (int number = 2; exists(source / name); ++number)
+    name = absl::StrCat("ORIGINAL_README-", number, ".md");
+  return name;
+}
+
+void Export(const Variant& variant, Layout layout, const Path& folder, const Runtime& runtime,
+            const std::string& card) {
   const Checkpoint& source = variant.checkpoint();
   source.config().RequireExperts();
   if (layout == Layout::kStock) RequireStockLayoutFits(variant.plan(), source.config());
@@ -63,6 +81,7 @@ void Export(const Variant& variant, Layout layout, const Path& folder, const Run
   }
   Staging staging(folder);
   AtPlace(folder, [&] { WriteAll(variant, layout, staging.path(), HostMemory(runtime)); });
+  if (!card.empty()) WriteFileAtomically(staging.path() / kCardFile, card);
   staging.Commit(/*last=*/"config.json");
 }
 

@@ -339,6 +339,19 @@ void RequireOwnModel(const Plan& plan, const Checkpoint& checkpoint) {
   }
 }
 
+bool ComputesWeights(const Path& path) {
+  const Json json = ReadWithinLimits(path);
+  const auto computes = [](const Json& layer) {
+    const auto merges = [](const Json& group) { return group.size() > 1; };
+    return layer.contains("width") || layer.contains("in_checkpoint") ||
+           std::ranges::any_of(ListMember(layer, "groups"), merges);
+  };
+  return AtPlace(path, [&] {
+    return !Member(json, "tensors").is_null() || !Member(json, kOwnExportKey).is_null() ||
+           std::ranges::any_of(ListMember(json, "layers"), computes);
+  });
+}
+
 Plan ReadPlan(const Path& path, const ModelConfig& config) {
   const Json json = ReadWithinLimits(path);
   return AtPlace(path, [&] {

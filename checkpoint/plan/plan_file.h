@@ -39,6 +39,8 @@ NamedTensors SharedInPlan(int layer, const LayerPlan& plan);
 
 // Reads a stored or hand-written plan, and validates it for a model of this shape.
 Plan ReadPlan(const Path& path, const ModelConfig& config);
+// Returns whether a plan's file merges, narrows or refits anything, without reading its weights.
+bool ComputesWeights(const Path& path);
 // Throws an InputError if the plan holds weights that were computed for another model.
 void RequireOwnModel(const Plan& plan, const Checkpoint& checkpoint);
 

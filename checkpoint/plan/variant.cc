@@ -10,7 +10,7 @@
 namespace winnow {
 namespace {
 
-LayerPlan Unchanged(int experts) {
+LayerPlan UnchangedLayer(int experts) {
   std::vector<PlannedExpert> copies;
   copies.reserve(experts);
   for (int expert = 0; expert < experts; ++expert) copies.emplace_back(Copy{expert});
@@ -77,7 +77,7 @@ Variant::Variant(std::shared_ptr<const Checkpoint> checkpoint, Plan plan)
   ValidatePlan(plan_, checkpoint_->config());
   for (const int layer : checkpoint_->config().moe_layers) {
     if (!plan_.layers.contains(layer))
-      plan_.layers[layer] = Unchanged(checkpoint_->config().ExpertsIn(layer));
+      plan_.layers[layer] = UnchangedLayer(checkpoint_->config().ExpertsIn(layer));
     ShareCopies(*checkpoint_, layer, plan_.layers[layer]);
     CheckForms(*checkpoint_, layer, width(), plan_.StoredIn(layer));
   }

@@ -33,6 +33,9 @@ class Variant {
   // Returns the plan, completed with an entry for every MoE layer.
   const Plan& plan() const { return plan_; }
 
+  // Returns the same checkpoint with no plan.
+  Variant Unchanged() const { return Variant(checkpoint_); }
+
   // Returns the neurons of each routed expert.
   int width() const;
 

@@ -12,7 +12,19 @@
 namespace winnow {
 namespace {
 
+// The file of "winnow:NAME".
+Path BundledPath(const ConfigNode& node) {
+  std::vector<std::string> known;
+  for (const Path& file : std::filesystem::directory_iterator(BundledData()))
+    known.push_back(file.stem());
+  std::ranges::sort(known);
+  const std::string name = node.Text().substr(kBundled.size());
+  if (std::ranges::count(known, name) == 0) node.Fail(UnknownName("data of winnow's", name, known));
+  return BundledData() / (name + ".jsonl");
+}
+
 std::string DataPath(const ConfigNode& node) {
+  if (node.Text().starts_with(kBundled)) return BundledPath(node);
   const Path path = node.FilePath();
   if (exists(path) || IsGlob(node.Text())) return path;
   return MayBeHubData(node.Text()) ? node.Text() : ExistingFile(node).string();

@@ -6,6 +6,9 @@
 
 namespace winnow {
 
+// What the path of a data file that comes with winnow begins with.
+inline constexpr std::string_view kBundled = "winnow:";
+
 // Turns `text` into a name for a variant or a source that the user has not named. The name is safe
 // in a file name, and short enough to take a suffix.
 std::string NameFor(const std::string& text);

@@ -3,9 +3,11 @@
 #include <set>
 
 #include "experiments/config/config_values.h"
+#include "experiments/config/tasks_config.h"
 #include "io/units.h"
 #include "text/benchmarks.h"
 #include "text/choices.h"
+#include "text/field_template.h"
 
 namespace winnow {
 namespace {
@@ -60,10 +62,30 @@ void ReadCompare(const ConfigNode& node, Experiment& experiment) {
     if (item["plan"]) spec.plan = ExistingFile(item["plan"]);
     if (item["ratio"]) spec.ratio = ReadRatio(item["ratio"]);
     if (const ConfigNode generations = item["generations"]) {
-      if (experiment.prompts.empty()) generations.Fail("give the 'prompts' that these answer");
+      if (experiment.prompts.empty() && experiment.tasks.empty())
+        generations.Fail("give the 'prompts' that these answer, or the 'tasks'");
       spec.generations = ReadData(generations);
     }
   }
+}
+
+// Each kind of limit is one value for all sources, or a map with a value for each source.
+Limits ReadLimits(const ConfigNode& node) {
+  node.ExpectKeys({kLimitKinds.begin(), kLimitKinds.end()});
+  Limits limits;
+  for (const LimitKind kind : {LimitKind::kKl, LimitKind::kAccuracyKept}) {
+    const auto add = [&](const std::string& source, const ConfigNode& value) {
+      const std::string text = value.Text();
+      limits.push_back(AtPlace(value.place(), [&] { return ParseLimit(kind, source, text); }));
+    };
+    const ConfigNode given = node[kLimitKinds.at(static_cast<size_t>(kind))];
+    if (given.IsMap()) {
+      for (const auto& [source, value] : given.Entries()) add(source, value);
+    } else if (given) {
+      add("", given);
+    }
+  }
+  return limits;
 }
 
 std::vector<DataSpec> ReadDepthFiles(const ConfigNode& node) {
@@ -125,16 +147,29 @@ DepthSpec ReadDepth(const ConfigNode& node, const Experiment& experiment) {
 }  // namespace
 
 void ReadEvaluate(const ConfigNode& node, Experiment& experiment) {
-  node.ExpectKeys({"prompts", "text", "choices", "depth", "max_new_tokens", "temperature", "top_p",
-                   "top_k", "compare", "subspace_layers"});
+  node.ExpectKeys({"prompts", "text", "choices", "tasks", "scores", "limits", "depth",
+                   "max_new_tokens", "temperature", "top_p", "top_k", "compare",
+                   "subspace_layers"});
   experiment.prompts = ReadSources(node["prompts"], {}, {});
   experiment.text = ReadSources(node["text"], {}, {"max_length", "pack", "prompts"});
   experiment.choices = ReadChoices(node["choices"]);
   if (experiment.prompts.empty() && experiment.text.empty() && experiment.choices.empty() &&
-      !node["depth"]) {
-    node.Fail("give at least one of 'prompts', 'text', 'choices' and 'depth'");
+      node["tasks"].Items().empty() && !node["depth"]) {
+    node.Fail("give at least one of 'prompts', 'text', 'choices', 'tasks' and 'depth'");
   }
   experiment.generation = ReadGeneration(node, {});
+  experiment.tasks = ReadTaskSpecs(node["tasks"], experiment.generation.max_new_tokens);
+  for (const TaskSpec& spec : experiment.tasks) {
+    const std::string& name = spec.source.name;
+    if (std::ranges::count(experiment.prompts, name, &SourceSpec::name) > 0)
+      node["tasks"].Fail("a source of prompts is called '", name, "' too; give one a 'name'");
+  }
+  experiment.scores = ReadSources(node["scores"], {}, {});
+  for (const ConfigNode& item : node["scores"].Items()) {
+    if (item["samples"]) item["samples"].Fail("all the scores of a file are used");
+  }
+  experiment.limits = ReadLimits(node["limits"]);
+  experiment.limits_place = node["limits"].place();
   ReadCompare(node["compare"], experiment);
   if (node["depth"]) experiment.depth = ReadDepth(node["depth"], experiment);
 

@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
 #include "experiments/config/config_values.h"
@@ -168,6 +169,24 @@ void ReadCompress(const ConfigNode& node, Experiment& experiment) {
 }
 
 }  // namespace
+
+std::string DefaultsToShow(const Method& method, const std::vector<Method>& all) {
+  std::vector<std::string> shown;
+  for (const OptionSpec& option : StrategyRegistry().OptionsOf(NameOf(method.spec))) {
+    const std::string& value = method.options.Text(option.name);
+    const auto differs = [&](const Method& other) {
+      return NameOf(other.spec) == NameOf(method.spec) && other.options.Text(option.name) != value;
+    };
+    const auto owns_and_is_off = [&](const std::string& repair) {
+      return option.name.starts_with(repair + "_") && !method.options.IsOn(repair);
+    };
+    if (value == option.default_value && value != "false" && std::ranges::any_of(all, differs) &&
+        std::ranges::none_of(RepairRegistry().names(), owns_and_is_off)) {
+      shown.push_back(option.name + "=" + value);
+    }
+  }
+  return absl::StrJoin(shown, ",");
+}
 
 bool Experiment::NeedsData() const {
   return !StatisticsFor(methods).empty() || std::any_of(methods.begin(), methods.end(), ReadsData);

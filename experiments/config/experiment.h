@@ -4,10 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "eval/answer_cutter.h"
 #include "eval/metrics.h"
 #include "experiments/data_source.h"
 #include "experiments/sizing.h"
+#include "report/results/limits.h"
 #include "text/choices.h"
+#include "text/task_items.h"
 
 namespace winnow {
 
@@ -15,6 +18,8 @@ namespace winnow {
 inline constexpr const char* kOriginal = "original";
 // The value of DepthSpec::judge when no model judges the answers.
 inline constexpr const char* kNoJudge = "none";
+
+inline constexpr const char* kGsm8k = "gsm8k";
 
 // A variant that the run makes: one method at one ratio or size, from one seed.
 struct VariantSpec {
@@ -43,6 +48,24 @@ struct ChoiceSpec {
   std::string field_template;  // of the context; empty for the question as it is
   std::string delimiter = " ";
   std::string benchmark = kAnyBenchmark;  // or kNoBenchmark, or a benchmark's name
+};
+
+// A checker with its options.
+struct ChosenChecker {
+  Json given;        // as a config spells it
+  std::string spec;  // as Options::canonical() spells it
+  std::shared_ptr<const Checker> object;
+};
+
+// A source of tasks: how they are put to a model, and how its answers are marked.
+struct TaskSpec {
+  SourceSpec source;
+  TaskFormat format;
+  AnswerBounds bounds;
+  int max_new_tokens = 0;
+  // If unset, the references decide. With none, the answers are left to an outside grader.
+  std::optional<std::vector<ChosenChecker>> checkers;
+  std::string benchmark = kAnyBenchmark;  // or kNoBenchmark, or kGsm8k
 };
 
 // The settings of the depth study, which has each variant answer a graph of questions.
@@ -80,6 +103,10 @@ struct Experiment {
   GenerationOptions generation;
   std::vector<SourceSpec> text;
   std::vector<ChoiceSpec> choices;
+  std::vector<TaskSpec> tasks;
+  std::vector<SourceSpec> scores;  // from outside graders
+  Limits limits;
+  std::string limits_place;  // in the config, for errors
   std::optional<DepthSpec> depth;
   std::vector<OutsideSpec> compare;
   std::vector<int> subspace_layers;  // empty if the config gives none
@@ -96,6 +123,11 @@ struct Experiment {
 // ConfigNode::Load() takes them. `seed`, if given, replaces all of the config's seeds.
 Experiment ReadExperiment(const Path& file, const std::vector<std::string>& overrides,
                           std::optional<uint64_t> seed);
+
+// Returns the options that `method` leaves at their defaults and that another of `all` with its
+// name sets, as "max_tokens=0". Switches that are off, and the options of their repairs, are left
+// out.
+std::string DefaultsToShow(const Method& method, const std::vector<Method>& all);
 
 // Returns YAML that ReadExperiment() reads back to the same experiment, from any folder.
 std::string ResolvedConfig(const Experiment& experiment);

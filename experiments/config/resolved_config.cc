@@ -76,6 +76,24 @@ Json DepthToJson(const DepthSpec& spec) {
   return json;
 }
 
+Json TaskToJson(const TaskSpec& spec) {
+  Json json = SourceToJson(spec.source);
+  const TaskFormat& format = spec.format;
+  if (spec.checkers) {
+    json["checker"] = Json::array();
+    for (const ChosenChecker& checker : *spec.checkers) json["checker"].push_back(checker.given);
+  }
+  if (!format.field_template.empty()) json["template"] = format.field_template;
+  if (format.chat) json["chat"] = *format.chat;
+  json["shots"] = format.shots;
+  if (!format.examples.empty()) json["examples"] = DataToJson(format.examples);
+  json.update({{"stop", spec.bounds.stop},
+               {"keep_reasoning", spec.bounds.keep_reasoning},
+               {"max_new_tokens", spec.max_new_tokens},
+               {"benchmark", spec.benchmark}});
+  return json;
+}
+
 Json EvaluateToJson(const Experiment& experiment) {
   Json json = Json::object();
   if (!experiment.prompts.empty()) json["prompts"] = SourcesToJson(experiment.prompts);
@@ -85,6 +103,12 @@ Json EvaluateToJson(const Experiment& experiment) {
     Json& item = json["choices"].emplace_back(SourceToJson(spec.source));
     item.update({{"template", spec.field_template}, {"delimiter", spec.delimiter}});
     if (spec.benchmark != kAnyBenchmark) item["benchmark"] = spec.benchmark;
+  }
+  for (const TaskSpec& spec : experiment.tasks) json["tasks"].push_back(TaskToJson(spec));
+  if (!experiment.scores.empty()) json["scores"] = SourcesToJson(experiment.scores);
+  for (const Limit& limit : experiment.limits) {
+    Json& kind = json["limits"][kLimitKinds.at(static_cast<size_t>(limit.kind))];
+    (limit.source.empty() ? kind : kind[limit.source]) = limit.value;
   }
   if (experiment.depth) json["depth"] = DepthToJson(*experiment.depth);
   for (const OutsideSpec& spec : experiment.compare) {
@@ -104,8 +128,8 @@ std::string ToYaml(const Json& map, const std::string& indent) {
   std::string yaml;
   for (const auto& [key, value] : map.items()) {
     yaml += absl::StrCat(indent, key, ":");
-    // These two have keys that are the user's, and may need their quotes.
-    if (value.is_object() && key != "template_args" && key != "fields") {
+    // These have keys that are the user's, and may need their quotes.
+    if (value.is_object() && key != "template_args" && key != "fields" && key != "limits") {
       yaml += "\n" + ToYaml(value, indent + "  ");
     } else if (value.is_array() && !value.empty() && value[0].is_object()) {
       for (const Json& item : value) yaml += absl::StrCat("\n", indent, "  - ", DumpLine(item));

@@ -45,7 +45,7 @@ void Adopt(Run& run, RunVariant& variant, const PromptSource& source,
   const std::vector<Tokens> prompts = IdsOf(source.prompts);
   const Tokens& stop_tokens = run.opened.model.config().stop_tokens;
   const auto stop = UsualStop(stop_tokens, run.original().answers.at(source.spec.name));
-  Json inputs = Json::array({prompts});
+  Json inputs = Json::array({prompts, LabelsOf(source.prompts)});
   for (size_t i = 0; i < answers.size(); ++i) {
     const int64_t limit = std::min<int64_t>(most, run.opened.context - std::ssize(prompts[i]));
     answers[i] = Conformed(answers[i], stop_tokens, stop, limit);
@@ -53,7 +53,8 @@ void Adopt(Run& run, RunVariant& variant, const PromptSource& source,
   }
   run.Output(variant.File(SubfolderOf(source) + kGenerations), Sha256(DumpLine(inputs)),
              [&](const Path& path) {
-               WriteGenerations(path, prompts, answers, run.opened.model.codec());
+               WriteGenerations(path, prompts, answers, run.opened.model.codec(),
+                                LabelsOf(source.prompts));
              });
   variant.answers[source.spec.name] = std::move(answers);
 }
@@ -127,6 +128,7 @@ void AnswerPrompts(Run& run, RunVariant& variant) {
   for (const PromptSource& source : run.opened.tasks.prompts()) {
     const std::string& name = source.spec.name;
     if (!variant.model) {
+      if (!variant.outside->answers.contains(name)) continue;
       Adopt(run, variant, source, variant.outside->answers.at(name),
             run.experiment.generation.max_new_tokens);
     } else if (!variant.comparable()) {
@@ -134,8 +136,9 @@ void AnswerPrompts(Run& run, RunVariant& variant) {
       if (source.is_text)
         Adopt(run, variant, source, Translated(run, variant, source), run.opened.context);
     } else {
-      variant.answers[name] = run.Complete(variant, SubfolderOf(source) + kGenerations,
-                                           IdsOf(source.prompts), run.experiment.generation);
+      variant.answers[name] =
+          run.Complete(variant, SubfolderOf(source) + kGenerations, IdsOf(source.prompts),
+                       run.experiment.generation, LabelsOf(source.prompts));
       const std::vector<Row> theirs = AnsweredRows(run.original(), source);
       const StoredOriginal original(run, SubfolderOf(source), theirs);
       if (&variant == &run.original()) {

@@ -66,20 +66,24 @@ void Run::Sample(DataSource& source, const std::string& subfolder) {
 
 std::vector<Completion> Run::Complete(const RunVariant& variant, const std::string& file,
                                       const std::vector<Tokens>& prompts,
-                                      const GenerationOptions& options, const Json& labels) {
+                                      const GenerationOptions& options, const Json& labels,
+                                      const AnswerLabels& further) {
   const uint64_t seed = variant.result.seed.value_or(experiment.seed);
-  const Json inputs = {{"the variant", variant.identity},
-                       {"the prompts", Sha256(DumpLine(Json::array({prompts, labels})))},
-                       {"the stop tokens", variant.model->checkpoint().config().stop_tokens},
-                       {"the options of generation", InputsOf(options)},
-                       {"the seed", seed}};
+  Json inputs = {{"the variant", variant.identity},
+                 {"the prompts", Sha256(DumpLine(Json::array({prompts, labels})))},
+                 {"the stop tokens", variant.model->checkpoint().config().stop_tokens},
+                 {"the options of generation", InputsOf(options)},
+                 {"the seed", seed}};
+  if (further.of) inputs["where answers end"] = further.settings;
   const std::string& name = variant.result.name;
   return ReadCompletions(Output(variant.File(file), inputs, [&](const Path& path) {
     const std::string label = Concat(name, ": answering ", Path(file).parent_path());
-    WriteGenerations(
-        path, prompts,
-        Generate(DecoderFor(variant), prompts, options, seed, label, folder.savepoint()),
-        opened.TokenizerOwner(name).codec(), labels);
+    const std::vector<Completion> completions =
+        Generate(DecoderFor(variant), prompts, options, seed, label, folder.savepoint());
+    Json all = labels;
+    for (size_t i = 0; further.of && i < completions.size(); ++i)
+      all[i].update(further.of(i, completions[i]));
+    WriteGenerations(path, prompts, completions, opened.TokenizerOwner(name).codec(), all);
   }));
 }
 

@@ -26,6 +26,12 @@ struct RunVariant {
   }
 };
 
+// Further fields for the lines of a file of generations, which follow from each completion.
+struct AnswerLabels {
+  Json settings;  // all that `of` and GenerationOptions::has_ended depend on
+  std::function<Json(size_t index, const Completion&)> of;
+};
+
 // The state of a run in progress: its folder, its variants, and the results so far.
 class Run {
  public:
@@ -59,7 +65,8 @@ class Run {
   // is current. `labels` are as WriteGenerations() takes them.
   std::vector<Completion> Complete(const RunVariant& variant, const std::string& file,
                                    const std::vector<Tokens>& prompts,
-                                   const GenerationOptions& options, const Json& labels = {});
+                                   const GenerationOptions& options, const Json& labels = {},
+                                   const AnswerLabels& further = {});
 
   OpenedExperiment& opened;
   const Experiment& experiment;

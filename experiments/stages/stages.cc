@@ -19,7 +19,8 @@ Stage ForEachVariant() {
 
 const std::vector<Stage>& Stages() {
   static const std::vector<Stage> kStages = {
-      kAddVariants, ForEachVariant<kAnswerPrompts, kScoreText, kScoreChoices, kAnswerQuestions>(),
+      kAddVariants,
+      ForEachVariant<kAnswerPrompts, kScoreText, kScoreChoices, kAnswerTasks, kAnswerQuestions>(),
       ForEachVariant<kScoreAnswers>(), kJudgeAnswers, kProjectExperts};
   return kStages;
 }

@@ -4,6 +4,7 @@
 #include "eval/scoring.h"
 #include "experiments/stages/run.h"
 #include "experiments/stages/run_estimate.h"
+#include "report/analysis/analysis.h"
 
 namespace winnow {
 
@@ -30,6 +31,8 @@ extern const VariantStage kAnswerPrompts;
 extern const VariantStage kScoreText;
 // Scores the multiple-choice items with a variant.
 extern const VariantStage kScoreChoices;
+// Has a variant answer the tasks, and marks its answers.
+extern const VariantStage kAnswerTasks;
 // Has a variant answer the depth study's questions.
 extern const VariantStage kAnswerQuestions;
 // The original scores a variant's answers to the prompts, and the registered metrics measure them.
@@ -42,6 +45,9 @@ extern const Stage kProjectExperts;
 // Throws an InputError if the run would have to replace a saved checkpoint that the user has
 // changed. Call it before any long work, and before the earlier results are removed.
 void RequireCheckpointsReplaceable(Run& run);
+
+// Writes the model card of each saved checkpoint again, with the run's config and results.
+void AddResultsToCards(Run& run, const Analysis& analysis);
 
 // The original's final hidden states on some rows, for other variants to be compared with. The
 // states are an output of the run, stored in `subfolder` of the original's files.

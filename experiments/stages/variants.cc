@@ -6,6 +6,7 @@
 #include "checkpoint/plan/plan_file.h"
 #include "checkpoint/plan/plan_store.h"
 #include "distributed/ranks.h"
+#include "experiments/card/model_card.h"
 #include "experiments/disk_cost.h"
 #include "experiments/stages/stages.h"
 #include "io/hash.h"
@@ -120,7 +121,8 @@ void Save(Run& run, const RunVariant& variant) {
   run.folder.OutputFolder(
       CheckpointOf(variant.result.name), CheckpointInputs(run, variant.identity),
       [&](const Path& path) {
-        Export(*variant.model, run.experiment.layout, path, run.opened.model.runtime());
+        Export(*variant.model, run.experiment.layout, path, run.opened.model.runtime(),
+               ModelCard(*variant.model, run.experiment.layout, run.opened.model, {}));
       },
       [&](const Path& path) { return CanBeExportedAgain(path, *variant.model); });
 }
@@ -172,6 +174,14 @@ Plan PlanFor(Run& run, const VariantSpec& spec, const Budget& budget, const Stat
   return plan;
 }
 
+// The share of the neurons of the original's routed experts that `variant` lacks.
+double RemovedShare(const Variant& variant, const ModelConfig& original) {
+  int64_t kept = 0;
+  for (const auto& [layer, plan] : variant.plan().layers) kept += std::ssize(plan.experts);
+  const int64_t all = std::ssize(original.moe_layers) * original.experts * original.expert_width;
+  return static_cast<double>(all - kept * variant.width()) / static_cast<double>(all);
+}
+
 void AddCompressed(Run& run, size_t index, const Statistics& statistics) {
   const VariantSpec& spec = run.experiment.variants[index];
   RunVariant& variant = run.variants.emplace_back(RunVariant{{.name = spec.name,
@@ -183,29 +193,29 @@ void AddCompressed(Run& run, size_t index, const Statistics& statistics) {
                         PlanFor(run, spec, run.opened.budgets[index], statistics, variant));
   variant.identity = run.HashOf(variant.File(kPlanFile));
   variant.result.groups = GroupsOf(*variant.model);
+  variant.result.removed = RemovedShare(*variant.model, run.opened.model.config());
+  variant.result.defaults = DefaultsToShow(spec.method, run.experiment.methods);
   variant.result.remarks = variant.model->plan().provenance.value("remarks", "");
   if (spec.save) OnLead([&] { Save(run, variant); });
 }
 
-// The share of the original's neurons that a model like it lacks. One with a shape that a variant
-// of the run may have has that variant's ratio.
+// The ratio of a model like the original with fewer neurons. One with a shape that a variant of the
+// run may have has that variant's ratio.
 std::optional<double> RatioOf(const RunVariant& variant, OpenedExperiment& opened) {
   const ModelConfig& original = opened.model.config();
   if (!variant.comparable() || !variant.model->checkpoint().config().HasExpertsLike(original)) {
     return std::nullopt;
   }
-  const int64_t layers = std::ssize(original.moe_layers);
-  const int width = variant.model->width();
-  int64_t kept = 0;
-  for (const auto& [layer, plan] : variant.model->plan().layers) kept += std::ssize(plan.experts);
+  const double removed = RemovedShare(*variant.model, original);
   for (size_t i = 0; i < opened.budgets.size(); ++i) {
     for (const LayerShape shape : ShapesOf(opened.budgets[i], original)) {
-      if (kept == layers * shape.experts && width == shape.width) return opened.RatioOf(i);
+      const double kept =
+          1.0 * shape.experts * shape.width / original.experts / original.expert_width;
+      if (shape.width == variant.model->width() && std::abs(1 - kept - removed) < 1e-9)
+        return opened.RatioOf(i);
     }
   }
-  const int64_t all = layers * original.experts * original.expert_width;
-  if (kept * width >= all) return std::nullopt;
-  return static_cast<double>(all - kept * width) / static_cast<double>(all);
+  return removed > 0 ? std::optional(removed) : std::nullopt;
 }
 
 void AddOutside(Run& run, Outside& outside) {
@@ -224,6 +234,8 @@ void AddOutside(Run& run, Outside& outside) {
     variant.result.groups = GroupsOf(*variant.model);
   }
   variant.result.ratio = outside.spec.ratio ? outside.spec.ratio : RatioOf(variant, run.opened);
+  if (variant.result.ratio && !outside.spec.ratio)
+    variant.result.removed = RemovedShare(*variant.model, run.opened.model.config());
 }
 
 void AddVariants(Run& run) {
@@ -313,6 +325,19 @@ void RequireCheckpointsReplaceable(Run& run) {
         run.folder.RequireReplaceable(checkpoint);
       }
     });
+  }
+}
+
+void AddResultsToCards(Run& run, const Analysis& analysis) {
+  for (size_t i = 0; i < run.experiment.variants.size(); ++i) {
+    const VariantSpec& spec = run.experiment.variants[i];
+    if (!spec.save) continue;
+    const std::string card = ModelCard(*run.variants.at(i + 1).model, run.experiment.layout,
+                                       run.opened.model, SectionsOfRun(analysis, spec.name));
+    if (!run.folder.Revise(CheckpointOf(spec.name), kCardFile, card)) {
+      Note(Concat(run.folder.path() / CheckpointOf(spec.name) / kCardFile,
+                  ": you have changed it, so it stays without this run's results"));
+    }
   }
 }
 

@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
-
-#include "io/random.h"
 #include "io/units.h"
 #include "report/analysis/estimators.h"
+#include "report/analysis/faults.h"
 #include "report/results/results_check.h"
 
 namespace winnow {
@@ -17,25 +14,6 @@ namespace {
 // In the order of kTailPercentiles.
 constexpr std::array kTails = {Metric::kKlP90, Metric::kKlP95, Metric::kKlP99};
 static_assert(kTails.size() == kTailPercentiles.size());
-
-struct FaultRule {
-  Metric rate;
-  double margin;  // the change from the original's rate that is a fault
-  std::string verb;
-};
-
-std::vector<FaultRule> FaultRules(const Results& results) {
-  std::vector<FaultRule> rules;
-  for (const RegisteredMetric& metric : results.answer_metrics) {
-    if (const std::optional<MetricFault>& fault = metric.style.fault)
-      rules.push_back({Metric::Of(metric), fault->margin, fault->verb});
-  }
-  rules.push_back({Metric::kEmptyRate, 0.10, "is empty"});
-  rules.push_back({Metric::kStopRate, -0.25, "stops"});
-  return rules;
-}
-
-constexpr double kRounding = 1e-9;  // 0.3 - 0.2 is below 0.1
 
 // All variants go through one pass, which draws each resample once.
 void Measure(const Results& results, const SourceResult& source,
@@ -59,40 +37,45 @@ void Measure(const Results& results, const SourceResult& source,
   for (size_t i = 0; i < places.size(); ++i) *places[i] = std::move(replicates[i]);
 }
 
-std::vector<std::string> Faults(const VariantFigures& measured, const VariantFigures& original,
-                                const Results& results) {
-  const std::map<std::string, PromptResult>& sources = original.first().prompts;
-  std::vector<std::string> faults;
-  for (const auto& [source, answers] : sources) {
-    for (const FaultRule& rule : FaultRules(results)) {
-      const std::optional<Estimate> change =
-          PairedDifference(measured, original, rule.rate, source);
-      if (!change || change->value / rule.margin < 1 - kRounding) continue;
-      if (change->interval && !change->ExcludesZero()) continue;
-      faults.push_back(absl::StrCat(
-          rule.verb, " on ", rule.rate.Format(measured.Get(rule.rate, source)->value), " of the ",
-          sources.size() > 1 ? source + " " : "", "prompts (the original: ",
-          rule.rate.Format(original.Get(rule.rate, source)->value), ")"));
-    }
-  }
-  return faults;
-}
-
-// Every contender with as many seeds draws the same ones, since a seed fixes the calibration
-// sample.
 Replicates MeanOverSeeds(const std::vector<const Replicates*>& seeds, uint64_t run_seed) {
   const int count = static_cast<int>(seeds.size());
-  const uint64_t draws = SeedFor(run_seed, "seeds");
   Replicates mean{.resampled = std::vector<double>(seeds.front()->resampled.size())};
   for (int i = 0; i < count; ++i) {
     mean.value += seeds[i]->value;
     for (int b = 0; b < std::ssize(mean.resampled); ++b) {
-      mean.resampled[b] += seeds[ResampledIndex(draws, b, i, count)]->resampled[b];
+      mean.resampled[b] += seeds[ResampledSeed(run_seed, b, i, count)]->resampled[b];
     }
   }
   mean.value /= count;
   for (double& replicate : mean.resampled) replicate /= count;
   return mean;
+}
+
+// One seed whose answers are mostly empty has a median in the millions, which would swamp a mean.
+void PoolMedians(const SourceResult& source, const Results& results, VariantFigures& contender) {
+  VariantResult pooled;
+  for (const VariantResult* seed : contender.variants) {
+    std::ranges::copy(seed->prompts.at(source.name).completions,
+                      std::back_inserter(pooled.prompts[source.name].completions));
+  }
+  std::vector<Estimator> medians;
+  std::vector<Replicates*> places;
+  for (auto& [metric, estimator] : EstimatorsOf(pooled, source, results)) {
+    if (!IsMedian(metric, results)) continue;
+    medians.push_back(std::move(estimator));
+    places.push_back(&contender.figures.at({metric.key, source.name}));
+  }
+  std::vector<Replicates> replicates =
+      Bootstrap(SampleCount(results, source), medians, results.seed,
+                static_cast<int>(contender.variants.size()));
+  for (size_t i = 0; i < places.size(); ++i) *places[i] = std::move(replicates[i]);
+}
+
+// `all` starts with the original.
+void FlagFaults(std::vector<VariantFigures>& all, const Results& results) {
+  const double risk = kRisk / static_cast<double>(all.size() - 1);
+  for (size_t i = 1; i < all.size(); ++i)
+    all[i].faults = FaultsAgainst(all[i], all.front(), results, risk, Seeds::kAsTheyAre);
 }
 
 VariantFigures Contender(const std::string& name, const Analysis& analysis) {
@@ -103,7 +86,7 @@ VariantFigures Contender(const std::string& name, const Analysis& analysis) {
   std::sort(seeds.begin(), seeds.end(), [](const VariantFigures* a, const VariantFigures* b) {
     return a->first().seed < b->first().seed;
   });
-  VariantFigures contender{.name = name};
+  VariantFigures contender{.name = name, .seeds = seeds};
   for (const VariantFigures* seed : seeds) contender.variants.push_back(&seed->first());
   for (const auto& [key, unused] : seeds.front()->figures) {
     std::vector<const Replicates*> figures;
@@ -111,14 +94,9 @@ VariantFigures Contender(const std::string& name, const Analysis& analysis) {
     for (const VariantFigures* seed : seeds) figures.push_back(&seed->figures.at(key));
     contender.figures[key] = MeanOverSeeds(figures, analysis.results.seed);
   }
-
-  contender.faults = Faults(contender, analysis.variants.front(), analysis.results);
-  if (contender.degenerate()) return contender;
-  for (const VariantFigures* seed : seeds) {
-    for (const std::string& fault : seed->faults) {
-      contender.faults.push_back(
-          absl::StrCat(fault, " with seed ", seed->first().seed.value_or(0)));
-    }
+  for (const SourceResult& source : analysis.results.sources) {
+    if (source.kind == SourceKind::kPrompts && seeds.size() > 1)
+      PoolMedians(source, analysis.results, contender);
   }
   return contender;
 }
@@ -135,7 +113,7 @@ std::optional<Estimate> VariantFigures::Get(const Metric& metric, const std::str
 }
 
 bool VariantFigures::MeasuredOn(const SourceResult& source) const {
-  return figures.contains({MetricsOf(source.kind, {}).front().key, source.name});
+  return figures.contains({MetricsOf(source, {}).front().key, source.name});
 }
 
 bool HasSeveralSeeds(const VariantList& listed_variants) {
@@ -162,8 +140,8 @@ Analysis::Analysis(const Results& results) : results(results) {
     variants.push_back({.name = variant.name, .variants = {&variant}});
   }
   for (const SourceResult& source : results.sources) Measure(results, source, variants);
-  for (VariantFigures& variant : variants)
-    variant.faults = Faults(variant, variants.front(), results);
+  for (VariantFigures& variant : variants) variant.seeds = {&variant};
+  FlagFaults(variants, results);
   for (const VariantResult& variant : results.variants) {
     const auto is_its = [&](const VariantFigures& known) {
       return known.name == variant.contender;
@@ -172,6 +150,7 @@ Analysis::Analysis(const Results& results) : results(results) {
       contenders.push_back(Contender(variant.contender, *this));
     }
   }
+  FlagFaults(contenders, results);
 }
 
 VariantList ContendersByRatio(const Analysis& analysis) {
@@ -188,6 +167,7 @@ VariantList ContendersByRatio(const Analysis& analysis) {
 int SampleCount(const Results& results, const SourceResult& source) {
   const VariantResult& original = results.variants.front();
   if (source.kind == SourceKind::kPrompts) return static_cast<int>(source.prompts.size());
+  if (source.kind == SourceKind::kTasks) return static_cast<int>(source.ids.size());
   return static_cast<int>(source.kind == SourceKind::kText
                               ? original.text.at(source.name).rows.size()
                               : original.choices.at(source.name).size());
@@ -210,13 +190,15 @@ bool HasActiveParameters(const Results& results) {
   return results.variants.front().active_parameters.has_value();
 }
 
-std::string DegeneracyRule(const Results& results) {
-  std::vector<std::string> faults;
-  for (const FaultRule& rule : FaultRules(results)) {
-    faults.push_back(absl::StrCat(rule.verb, " at least ", 100 * std::abs(rule.margin), " points ",
-                                  rule.margin > 0 ? "more" : "less", " often"));
+std::vector<const SourceResult*> SourcesByWeight(const Results& results) {
+  std::vector<const SourceResult*> sources;
+  for (const SourceKind kind :
+       {SourceKind::kText, SourceKind::kTasks, SourceKind::kChoices, SourceKind::kPrompts}) {
+    for (const SourceResult& source : results.sources) {
+      if (source.kind == kind) sources.push_back(&source);
+    }
   }
-  return absl::StrJoin(faults, ", or ");
+  return sources;
 }
 
 }  // namespace winnow

@@ -14,12 +14,14 @@
 
 namespace winnow {
 
-// The metrics of one variant, or of a contender: the mean of the variants that differ only in their
-// seed. A contender's intervals resample the seeds along with the samples.
+// The metrics of one variant, or of a contender: the variants that differ only in their seed. A
+// contender has the mean of their metrics, except that a median is taken over all their answers
+// together. Its intervals resample the seeds along with the samples.
 struct VariantFigures {
   std::string name;
   std::vector<const VariantResult*> variants;                              // at least one, by seed
   std::map<std::pair<std::string_view, std::string>, Replicates> figures;  // by key and source
+  std::vector<const VariantFigures*> seeds;  // the figures of each of `variants` alone
   // Why it is degenerate, in words: "loops on 81% of the prompts (the original: 0%)".
   std::vector<std::string> faults;
 
@@ -29,10 +31,7 @@ struct VariantFigures {
   const VariantResult& first() const { return *variants.front(); }
   // Returns whether the variant was measured on the source, even if its metrics are undefined.
   bool MeasuredOn(const SourceResult& source) const;
-  // Returns whether, on some source of prompts, the variant loops or is empty at least 10 points
-  // more often than the original, or stops at least 25 points less often, and the paired interval,
-  // if any, excludes 0. A registered metric may add such a rule. A contender is also degenerate if
-  // one of its seeds is.
+  // Returns whether it has a fault, as FaultsAgainst() finds them, beside the original.
   bool degenerate() const { return !faults.empty(); }
 };
 
@@ -50,6 +49,7 @@ std::optional<Estimate> PairedDifference(const VariantFigures& a, const VariantF
 // outlive it.
 struct Analysis {
   explicit Analysis(const Results& results);
+  Analysis(const Analysis&) = delete;  // its figures point to one another
 
   const Results& results;
   std::vector<VariantFigures> variants;    // one for each of results.variants
@@ -59,7 +59,7 @@ struct Analysis {
 // Returns the contenders as tables list them: the original, then by ratio, then those without one.
 VariantList ContendersByRatio(const Analysis& analysis);
 
-// Returns the number of a source's prompts, rows or items.
+// Returns the number of a source's prompts, rows, items or tasks.
 int SampleCount(const Results& results, const SourceResult& source);
 
 // Returns whether the variant is smaller in the compact layout than in the stock layout.
@@ -75,7 +75,7 @@ inline constexpr std::string_view kCompactMark = "*";
 inline constexpr std::string_view kCompactFootnote =
     "* Size in the compact layout. The stock layout repeats merged experts and is larger.";
 
-// Returns what makes a variant degenerate, in words: "loops at least 10 points more often, or ...".
-std::string DegeneracyRule(const Results& results);
+// Returns the sources with those that decide the verdict first: text, tasks, choices and prompts.
+std::vector<const SourceResult*> SourcesByWeight(const Results& results);
 
 }  // namespace winnow

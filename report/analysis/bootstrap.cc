@@ -111,9 +111,14 @@ int ResampledIndex(uint64_t seed, int resample, int position, int size) {
   return static_cast<int>(UniformDraw(seed, resample, position) * size);
 }
 
-std::vector<Replicates> Bootstrap(int samples, std::span<const Estimator> estimators,
-                                  uint64_t seed) {
-  std::vector<int> counts(samples, 1);
+int ResampledSeed(uint64_t seed, int resample, int position, int seeds) {
+  return ResampledIndex(SeedFor(seed, "seeds"), resample, position, seeds);
+}
+
+std::vector<Replicates> Bootstrap(int samples, std::span<const Estimator> estimators, uint64_t seed,
+                                  int seeds) {
+  std::vector<int> counts(static_cast<size_t>(samples) * seeds, 1);
+  std::vector<int> drawn(samples);
   std::vector<Replicates> replicates;
   for (const Estimator& estimator : estimators) replicates.push_back({estimator(counts)});
   if (samples < 2) return replicates;
@@ -121,7 +126,13 @@ std::vector<Replicates> Bootstrap(int samples, std::span<const Estimator> estima
   const uint64_t draws = SeedFor(seed, "bootstrap");
   for (int resample = 0; resample < kResamples; ++resample) {
     std::fill(counts.begin(), counts.end(), 0);
-    for (int i = 0; i < samples; ++i) ++counts[ResampledIndex(draws, resample, i, samples)];
+    std::fill(drawn.begin(), drawn.end(), 0);
+    for (int i = 0; i < samples; ++i) ++drawn[ResampledIndex(draws, resample, i, samples)];
+    for (int position = 0; position < seeds; ++position) {
+      const auto own =
+          counts.begin() + int64_t{samples} * ResampledSeed(seed, resample, position, seeds);
+      std::transform(drawn.begin(), drawn.end(), own, own, std::plus());
+    }
     for (size_t i = 0; i < estimators.size(); ++i) {
       replicates[i].resampled.push_back(estimators[i](counts));
     }

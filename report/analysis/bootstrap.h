@@ -41,10 +41,16 @@ struct Replicates {
 
 // Returns the index in [0, size) that a resample draws at `position`.
 int ResampledIndex(uint64_t seed, int resample, int position, int size);
+// Returns the index in [0, seeds) of the seed that a resample draws at `position`. Every contender
+// with as many seeds draws the same ones, since a seed fixes the calibration sample.
+int ResampledSeed(uint64_t seed, int resample, int position, int seeds);
 
 // Returns the replicates of each estimator over `samples` samples. The resamples depend only on
 // `samples` and `seed`, so the replicates of two calls that agree in those are paired.
-std::vector<Replicates> Bootstrap(int samples, std::span<const Estimator> estimators,
-                                  uint64_t seed);
+//
+// With several `seeds`, the estimators see the samples of all of them, one seed's after another's,
+// and the seeds are resampled too, as ResampledSeed() draws them.
+std::vector<Replicates> Bootstrap(int samples, std::span<const Estimator> estimators, uint64_t seed,
+                                  int seeds = 1);
 
 }  // namespace winnow

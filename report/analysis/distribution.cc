@@ -15,11 +15,21 @@ double ScottBandwidth(const std::vector<double>& values) {
   if (std::adjacent_find(values.begin(), values.end(), std::not_equal_to()) == values.end()) {
     return 0;
   }
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return std::sqrt(squares / (count - 1)) * std::pow(count, -0.2);
+  return std::sqrt(Variance(values)) * std::pow(static_cast<double>(values.size()), -0.2);
+}
+
+// The probability that |t| is below sqrt(freedom) * tan(angle). For whole degrees of freedom it is
+// a finite series: Abramowitz and Stegun, 26.7.3 and 26.7.4.
+double CentralProbability(double angle, int freedom) {
+  const bool odd = freedom % 2 == 1;
+  const double cosine = std::cos(angle);
+  double term = odd ? cosine : 1;
+  double sum = 0;
+  for (int power = odd ? 1 : 0; power <= freedom - 2; power += 2) {
+    sum += term;
+    term *= cosine * cosine * (power + 1) / (power + 2);
+  }
+  return odd ? 2 / std::numbers::pi * (angle + std::sin(angle) * sum) : std::sin(angle) * sum;
 }
 
 }  // namespace
@@ -29,6 +39,25 @@ double Quantile(std::span<const double> sorted, double q) {
   const auto below = static_cast<size_t>(rank);
   const size_t above = std::min(below + 1, sorted.size() - 1);
   return std::lerp(sorted[below], sorted[above], rank - std::floor(rank));
+}
+
+double Variance(std::span<const double> values) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return squares / (count - 1);
+}
+
+double StudentBound(double tail, int freedom) {
+  freedom = std::min(freedom, 1000);
+  double low = 0;
+  double high = std::numbers::pi / 2;
+  for (int step = 0; step < 48; ++step) {
+    const double middle = (low + high) / 2;
+    (CentralProbability(middle, freedom) < 1 - 2 * tail ? low : high) = middle;
+  }
+  return std::sqrt(freedom) * std::tan(high);
 }
 
 KernelDensity::KernelDensity(std::vector<double> values)

@@ -9,6 +9,13 @@ namespace winnow {
 // linearly, as numpy.quantile does.
 double Quantile(std::span<const double> sorted, double q);
 
+// Returns the variance of two or more values, as an estimate of their population's.
+double Variance(std::span<const double> values);
+
+// Returns the value that Student's t with `freedom` degrees of freedom, at least 1, exceeds with
+// probability `tail`, which is below 0.5. More than 1,000 degrees count as 1,000.
+double StudentBound(double tail, int freedom);
+
 // A Gaussian kernel density estimate with Scott's bandwidth, as scipy.stats.gaussian_kde makes it.
 class KernelDensity {
  public:

@@ -77,6 +77,14 @@ Estimators EstimatorsFor(const std::vector<ChoiceResult>& items) {
            MeanEstimator(Defined(items, &ChoiceResult::correct_normalized))}};
 }
 
+Estimators EstimatorsFor(const std::vector<TaskResult>& items, const SourceResult& source) {
+  Estimators all = {{RankingMetric(source), MeanEstimator(Defined(items, &TaskResult::score))}};
+  if (source.prompts.empty()) return all;
+  all.emplace_back(Metric::kTaskLength, MeanEstimator(Defined(items, &TaskResult::tokens)));
+  all.emplace_back(Metric::kTaskStopRate, MeanEstimator(Defined(items, &TaskResult::stopped)));
+  return all;
+}
+
 }  // namespace
 
 Estimators EstimatorsOf(const VariantResult& variant, const SourceResult& source,
@@ -86,6 +94,7 @@ Estimators EstimatorsOf(const VariantResult& variant, const SourceResult& source
     return found == by_source.end() ? Estimators() : EstimatorsFor(found->second, more...);
   };
   if (source.kind == SourceKind::kPrompts) return of(variant.prompts, results.answer_metrics);
+  if (source.kind == SourceKind::kTasks) return of(variant.tasks, source);
   return source.kind == SourceKind::kText ? of(variant.text) : of(variant.choices);
 }
 

@@ -1,208 +1,162 @@
 #include "report/analysis/verdict.h"
 
 #include <algorithm>
-#include <set>
-#include <utility>
 
-#include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
-
-#include "io/units.h"
+#include "report/analysis/faults.h"
+#include "report/analysis/size_classes.h"
 
 namespace winnow {
 namespace {
 
-// With fewer, a bootstrap interval excludes 0 far more often than it should.
-constexpr int kFewestSamples = 10;
+// Of the run's risk, this much is spent on defeats by a fault, and the rest on the metrics.
+constexpr double kFaultShare = 0.2;
 
-// 1 where more is better, and -1 where less is.
-double Direction(Metric metric) { return metric == Metric::kKl ? -1 : 1; }
+// The risk that one comparison may take, on one side.
+struct Risks {
+  double metric;
+  double fault;
+};
 
-Outcome OutcomeOf(const Pick& pick) {
-  if (pick.winner == nullptr) {
-    return pick.unranked.empty() ? Outcome::kAllDegenerate : Outcome::kUnmeasured;
-  }
-  if (pick.runner_up == nullptr) {
-    return !pick.degenerate.empty() && pick.unranked.empty() ? Outcome::kOnlySound
-                                                             : Outcome::kUnopposed;
-  }
-  if (pick.samples < kFewestSamples || !pick.difference) return Outcome::kTooFew;
-  return pick.difference->ExcludesZero() ? Outcome::kClear : Outcome::kTooClose;
-}
+class Contest {
+ public:
+  Contest(const SourceResult& source, const Results& results, Risks risks)
+      : source_(source), results_(results), risks_(risks), metric_(RankingMetric(source)) {}
 
-Pick Decide(const Analysis& analysis, double ratio, const Metric& metric,
-            const SourceResult& data) {
-  const std::string& source = data.name;
-  Pick pick{.ratio = ratio,
-            .source = source,
-            .samples = SampleCount(analysis.results, data),
-            .metric = metric};
-  std::vector<std::pair<double, const VariantFigures*>> ranked;
-  for (const VariantFigures& contender : analysis.contenders) {
-    if (contender.first().ratio != ratio) continue;
-    if (contender.degenerate()) {
-      pick.degenerate.push_back(&contender);
-    } else if (const std::optional<Estimate> estimate = contender.Get(metric, source)) {
-      ranked.emplace_back(-Direction(metric) * estimate->value, &contender);
-    } else {
-      pick.unranked.push_back(&contender);
+  Pick Decide(const SizeClass& size) const {
+    Pick pick{.ratio = size.ratio,
+              .removed = size.removed,
+              .source = source_.name,
+              .samples = SampleCount(results_, source_),
+              .metric = metric_};
+    VariantList ranked;
+    for (const VariantFigures* contender : size.members) {
+      (contender->Get(metric_, source_.name) ? ranked : pick.unranked).push_back(contender);
+      if (contender->degenerate()) pick.degenerate.push_back(contender);
     }
-  }
-  std::sort(ranked.begin(), ranked.end());
-  if (!ranked.empty()) pick.winner = ranked.front().second;
-  for (size_t place = 1; place < ranked.size(); ++place) {
-    const VariantFigures* rival = ranked[place].second;
-    const std::optional<Estimate> gap = PairedDifference(*pick.winner, *rival, metric, source);
-    if (place == 1) {
-      pick.runner_up = rival;
-      pick.difference = gap;
-    } else if (gap && gap->interval && !gap->ExcludesZero()) {
-      pick.also_close.push_back(rival);
+    if (ranked.empty()) return pick;
+    std::ranges::stable_sort(ranked, std::greater(), [&](const VariantFigures* contender) {
+      return Direction() * contender->Get(metric_, source_.name)->value;
+    });
+    pick.leader = ranked.front();
+    if (std::ranges::all_of(ranked, &VariantFigures::degenerate)) {
+      pick.outcome = Outcome::kAllDegenerate;
+      return pick;
     }
+    const auto stock = std::ranges::find_if(ranked, [](const VariantFigures* contender) {
+      return !contender->degenerate() && !IsCompact(contender->first());
+    });
+    if (stock != ranked.end()) pick.best_stock = *stock;
+    pick.winner = FirstUnbeaten(ranked);
+    std::erase(ranked, pick.winner);
+    pick.outcome = Compare(ranked, pick);
+    return pick;
   }
-  for (const auto& [unused, contender] : ranked) {
-    if (pick.best_stock == nullptr && !IsCompact(contender->first())) pick.best_stock = contender;
+
+ private:
+  // 1 where more is better, and -1 where less is.
+  double Direction() const { return metric_ == Metric::kKl ? -1 : 1; }
+
+  Gap GapOf(const VariantFigures& a, const VariantFigures& b) const {
+    return GapBetween(a, b, metric_, source_, results_).value();
   }
-  pick.outcome = OutcomeOf(pick);
-  return pick;
-}
 
-// "a", "a and b", "a, b and c".
-std::string Listed(std::vector<std::string> items) {
-  const std::string last = items.back();
-  items.pop_back();
-  return items.empty() ? last : absl::StrCat(absl::StrJoin(items, ", "), " and ", last);
-}
-
-// " LEAD: a and b.", or nothing.
-std::string Mention(const std::string& lead, const VariantList& listed_variants) {
-  if (listed_variants.empty()) return "";
-  std::vector<std::string> names;
-  for (const VariantFigures* measured : listed_variants) names.push_back(measured->name);
-  return absl::StrCat(" ", lead, ": ", Listed(names), ".");
-}
-
-std::string MetricName(const Pick& pick) {
-  if (pick.metric == Metric::kKl) return "KL";
-  return pick.metric == Metric::kAccuracy ? "accuracy" : "normalised accuracy";
-}
-
-std::string Headline(const Pick& pick) {
-  const std::string place = absl::StrCat("At ", FormatRatio(pick.ratio), " on ", pick.source, ", ");
-  switch (pick.outcome) {
-    case Outcome::kClear:
-      return absl::StrCat(place, "ship ", pick.winner->name, ".");
-    case Outcome::kTooClose:
-      return absl::StrCat(place, pick.winner->name, " and ", pick.runner_up->name,
-                          " are too close to call.");
-    case Outcome::kTooFew:
-      return absl::StrCat(place, pick.winner->name, " comes first, on too few samples to tell.");
-    case Outcome::kOnlySound:
-      return absl::StrCat(place, "only ", pick.winner->name, " is sound.");
-    case Outcome::kUnopposed:
-      return absl::StrCat(place, pick.winner->name, " has no rival.");
-    case Outcome::kAllDegenerate:
-      return absl::StrCat(place, "ship none: every variant is degenerate.");
-    case Outcome::kUnmeasured:
-      break;
+  // The faults by which `a` beats `b`. There are none if each has some against the other.
+  std::vector<std::string> DecidingFaults(const VariantFigures& a, const VariantFigures& b) const {
+    const auto against = [&](const VariantFigures& one, const VariantFigures& other) {
+      return one.degenerate() ? FaultsAgainst(one, other, results_, risks_.fault, Seeds::kAny)
+                              : std::vector<std::string>();
+    };
+    return against(a, b).empty() ? against(b, a) : std::vector<std::string>();
   }
-  return absl::StrCat(place, "no variant can be ranked.");
-}
 
-std::string Evidence(const Pick& pick) {
-  const auto figure = [&](const VariantFigures& measured) {
-    return pick.metric.Format(measured.Get(pick.metric, pick.source)->value);
-  };
-  const auto signed_gap = [&](double gap) { return pick.metric.FormatDifference(gap); };
-  const std::string own = absl::StrCat(" The ", MetricName(pick), " of ", pick.winner->name, " is ",
-                                       figure(*pick.winner));
-  if (!pick.difference) return own + ".";
-  const std::string gap =
-      absl::StrCat(own, ", against ", figure(*pick.runner_up), " for ", pick.runner_up->name,
-                   ". The paired difference is ", signed_gap(pick.difference->value));
-  const std::optional<Interval>& interval = pick.difference->interval;
-  if (!interval) return gap + "; one sample gives no interval.";
-  return absl::StrCat(gap, ", and its 95% interval over ", pick.samples, " samples, ",
-                      signed_gap(interval->low), " to ", signed_gap(interval->high),
-                      pick.difference->ExcludesZero() ? ", excludes 0." : ", includes 0.");
-}
+  bool Beats(const VariantFigures& a, const VariantFigures& b) const {
+    if (!DecidingFaults(a, b).empty()) return true;
+    const Gap gap = GapOf(a, b);
+    return gap.samples >= kFewestSamples &&
+           Direction() * gap.value > gap.Margin(risks_.metric, Seeds::kAny) &&
+           DecidingFaults(b, a).empty();
+  }
 
-std::string Reasons(const Pick& pick, bool run_has_prompts) {
-  std::string reasons = absl::StrCat(
-      pick.winner != nullptr ? Evidence(pick) : "",
-      Mention("Not clearly behind it", pick.also_close),
-      Mention("Ruled out as degenerate", pick.degenerate),
-      Mention(absl::StrCat("Not ranked, for lack of ",
-                           pick.metric == Metric::kAccuracy ? "an " : "a ", MetricName(pick)),
-              pick.unranked));
-  if (pick.winner == nullptr) return reasons.substr(1);
-  const VariantResult& winner = pick.winner->first();
-  if (IsCompact(winner)) {
-    reasons += absl::StrCat(" ", pick.winner->name, " takes ", FormatBytes(*winner.bytes),
-                            " only in the compact layout; in the stock layout it takes ",
-                            FormatBytes(*winner.stock_bytes), ".");
-    if (pick.best_stock != nullptr) {
-      reasons +=
-          absl::StrCat(" The best that needs no compact layout is ", pick.best_stock->name, ".");
+  // If each is beaten by another, in a ring, it is the first that is sound.
+  const VariantFigures* FirstUnbeaten(const VariantList& ranked) const {
+    for (const VariantFigures* contender : ranked) {
+      const auto beats_it = [&](const VariantFigures* rival) { return Beats(*rival, *contender); };
+      if (std::ranges::none_of(ranked, beats_it)) return contender;
     }
+    return *std::ranges::find_if_not(ranked, &VariantFigures::degenerate);
   }
-  if (run_has_prompts && !pick.checked()) {
-    reasons +=
-        absl::StrCat(" ", pick.winner->name, " answered no prompts, so it may be degenerate.");
-  }
-  return reasons.substr(1);
-}
 
-std::set<double> Ratios(const Results& results) {
-  std::set<double> ratios;
-  for (const VariantResult& variant : results.variants) {
-    if (variant.ratio) ratios.insert(*variant.ratio);
+  // Fills in how the winner stands against its `rivals`, which are in their order of rank.
+  Outcome Compare(const VariantList& rivals, Pick& pick) const {
+    const VariantFigures& winner = *pick.winner;
+    VariantList behind;
+    for (const VariantFigures* rival : rivals) {
+      if (std::vector<std::string> faults = DecidingFaults(winner, *rival); !faults.empty()) {
+        pick.ruled_out.push_back({rival, std::move(faults)});
+      } else {
+        (Beats(winner, *rival) ? behind : pick.also_close).push_back(rival);
+      }
+    }
+    const bool beats_all = pick.also_close.empty();
+    if (!beats_all || !behind.empty()) {
+      pick.runner_up = beats_all ? behind.front() : pick.also_close.front();
+      std::erase(pick.also_close, pick.runner_up);
+      DescribeLead(pick);
+    }
+    if (winner.degenerate()) return Outcome::kBestDegenerate;
+    if (rivals.empty()) return Outcome::kUnopposed;
+    if (!beats_all) return pick.samples < kFewestSamples ? Outcome::kTooFew : Outcome::kTooClose;
+    return std::ranges::all_of(rivals, &VariantFigures::degenerate) ? Outcome::kOnlySound
+                                                                    : Outcome::kClear;
   }
-  return ratios;
-}
+
+  void DescribeLead(Pick& pick) const {
+    pick.difference = PairedDifference(*pick.winner, *pick.runner_up, metric_, source_.name);
+    const Gap gap = GapOf(*pick.winner, *pick.runner_up);
+    pick.tested_difference = Estimate{gap.value};
+    if (gap.samples < 2) return;
+    const double margin = gap.Margin(risks_.metric, Seeds::kAny);
+    pick.tested_difference->interval = {gap.value - margin, gap.value + margin};
+    const double lead = Direction() * gap.value;
+    pick.needs_seeds = lead <= margin && lead > gap.Margin(risks_.metric, Seeds::kAsTheyAre);
+  }
+
+  const SourceResult& source_;
+  const Results& results_;
+  Risks risks_;
+  Metric metric_;
+};
 
 }  // namespace
 
 std::vector<Pick> Picks(const Analysis& analysis) {
   const Results& results = analysis.results;
-  const SourceKind kind =
-      results.variants.front().text.empty() ? SourceKind::kChoices : SourceKind::kText;
+  std::vector<const SourceResult*> sources = SourcesByWeight(results);
+  std::erase_if(sources, [&](const SourceResult* source) {
+    return source->kind == SourceKind::kPrompts ||
+           (source->kind == SourceKind::kChoices && !results.variants.front().text.empty());
+  });
+  VariantList contenders;
+  for (const VariantFigures& contender : analysis.contenders) contenders.push_back(&contender);
+  const std::vector<SizeClass> sizes = SizeClasses(contenders, results);
+
+  // A winner must beat all its rivals, so a contest of many is no riskier than one of two, either
+  // of which could win by chance.
+  double sides = 0;
+  double ordered_pairs = 0;
+  for (const SizeClass& size : sizes) {
+    const auto members = static_cast<double>(size.members.size());
+    sides += members > 1 ? 2 * static_cast<double>(sources.size()) : 0;
+    ordered_pairs += members * (members - 1);
+  }
+  const Risks risks{(1 - kFaultShare) * kRisk / std::max(1.0, sides),
+                    kFaultShare * kRisk / std::max(1.0, ordered_pairs)};
   std::vector<Pick> picks;
-  for (const double ratio : Ratios(results)) {
-    for (const SourceResult& source : results.sources) {
-      if (source.kind != kind) continue;
-      picks.push_back(Decide(analysis, ratio, RankingMetric(source), source));
-    }
+  for (const SizeClass& size : sizes) {
+    for (const SourceResult* source : sources)
+      picks.push_back(Contest(*source, results, risks).Decide(size));
   }
   return picks;
-}
-
-std::vector<Ruling> Rulings(const Analysis& analysis) {
-  if (Ratios(analysis.results).empty()) {
-    return {{"There is nothing to choose between.", "The run has no compressed variant."}};
-  }
-  const bool has_prompts = !analysis.results.variants.front().prompts.empty();
-  std::vector<Ruling> rulings;
-  for (const Pick& pick : Picks(analysis)) {
-    rulings.push_back({Headline(pick), Reasons(pick, has_prompts)});
-  }
-  if (rulings.empty()) {
-    return {
-        {"No variant is named.",
-         absl::StrCat("A ranking needs held-out text or multiple-choice items, and this run has "
-                      "neither.",
-                      has_prompts ? " Cross perplexity alone can favour a broken model." : "")}};
-  }
-  if (!has_prompts) {
-    rulings.push_back({"Degeneracy was not checked.",
-                       "The run has no prompts, so any of these variants may loop or fall silent "
-                       "when it generates."});
-  }
-  return rulings;
-}
-
-std::string FaultSentence(const VariantFigures& degenerate) {
-  return absl::StrCat(degenerate.name, " is degenerate: it ", Listed(degenerate.faults), ".");
 }
 
 }  // namespace winnow

@@ -1,4 +1,4 @@
-// Which variant to ship at each ratio, and how sure that is.
+// Which of the variants of one size is the best, and how sure that is.
 #pragma once
 
 #include <array>
@@ -12,55 +12,60 @@ namespace winnow {
 
 // How a contest ended. A contender is "sound" if it is not degenerate.
 enum class Outcome {
-  kClear,      // the interval of the winner's lead over the runner-up excludes 0
-  kTooClose,   // the interval of that lead includes 0
-  kTooFew,     // the source has too few samples for an interval to be trusted
-  kOnlySound,  // every other contender is degenerate
+  kClear,      // the winner is sound, and beats every rival
+  kTooClose,   // it does not beat some rival
+  kTooFew,     // the source has too few samples to tell
+  kOnlySound,  // it beats every rival, and they are all degenerate
   kUnopposed,  // there is no other to compare it with
   kAllDegenerate,
-  kUnmeasured,  // no sound contender has the metric
+  kUnmeasured,      // no contender has the metric
+  kBestDegenerate,  // the best is degenerate, but not clearly more so than any rival
 };
 // The name of each Outcome in results.json.
-inline constexpr std::array<const char*, 7> kOutcomes = {
-    "clear", "too_close", "too_few", "only_sound", "unopposed", "all_degenerate", "unmeasured"};
+inline constexpr std::array<const char*, 8> kOutcomes = {
+    "clear",     "too_close",      "too_few",    "only_sound",
+    "unopposed", "all_degenerate", "unmeasured", "best_degenerate"};
 
-// The contest of one ratio's contenders on one source. It points into the analysis.
+// A degenerate contender that has its faults clearly more often than a rival.
+struct Defeat {
+  const VariantFigures* loser;
+  std::vector<std::string> faults;  // as FaultsAgainst() gives them
+};
+
+// The contest of one size's contenders on one source. It points into the analysis.
+//
+// One contender beats another only by a paired difference between those two: the other is
+// degenerate and has a fault clearly more often or, failing that, it is clearly behind in the
+// metric.
 struct Pick {
-  double ratio = 0;
+  double ratio = 0;    // as asked for
+  double removed = 0;  // the real share
   std::string source;
   int samples = 0;
   Metric metric = Metric::kKl;
   Outcome outcome = Outcome::kUnmeasured;
-  const VariantFigures* winner = nullptr;  // the best of the sound; of equals, the first in the run
-  const VariantFigures* runner_up = nullptr;
+  const VariantFigures* leader = nullptr;  // the best by the metric alone; of equals, the first
+  const VariantFigures* winner =
+      nullptr;  // the best that no rival beats; null if all are degenerate
+  const VariantFigures* runner_up =
+      nullptr;  // the best that it does not beat, or else the next best
   const VariantFigures* best_stock = nullptr;  // the best of the sound that need no compact layout
   std::optional<Estimate> difference;          // the winner's metric minus the runner-up's
-  VariantList also_close;                      // further sound ones that are not clearly behind
+  std::optional<Estimate> tested_difference;   // the same, with the wider interval that decides
+  bool needs_seeds = false;  // only the spread between the seeds leaves that difference unclear
+  VariantList also_close;    // further ones that the winner does not beat
+  std::vector<Defeat> ruled_out;  // by the winner
   VariantList degenerate;
-  VariantList unranked;  // sound, but without the metric
+  VariantList unranked;  // without the metric
 
   // Returns whether the winner answered any prompts, without which it cannot be found degenerate.
   bool checked() const { return winner != nullptr && !winner->first().prompts.empty(); }
 };
 
-// Returns a pick for each ratio, ascending, and each source. Contenders are ranked by mean KL on
-// each text source or, in a run without one, by the RankingMetric() of each source of choices. An
-// outside variant competes at its ratio, if it has one.
+// Returns a pick for each size class, from the largest, and each source of text and of tasks. In a
+// run without text, each source of choices has one too. Contenders are ranked by the source's
+// RankingMetric(). If the methods are equally good, the chance that any pick is kClear or
+// kOnlySound is at most kRisk.
 std::vector<Pick> Picks(const Analysis& analysis);
-
-// A verdict in plain text: a headline such as "At 50% on wiki, ship reap-50.", and the sentences
-// that support and qualify it.
-struct Ruling {
-  std::string headline;
-  std::string reasons;
-};
-
-// Returns a ruling for each pick, followed by any caveat that holds for them all. If there is no
-// pick, a single ruling says why.
-std::vector<Ruling> Rulings(const Analysis& analysis);
-
-// Returns a sentence such as "m-smoe-50 is degenerate: it loops on 81% of the prompts (the
-// original: 0%)."
-std::string FaultSentence(const VariantFigures& degenerate);
 
 }  // namespace winnow

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "report/analysis/distribution.h"
+#include "report/analysis/faults.h"
 #include "report/figures/figures.h"
 #include "report/figures/source_figures.h"
 #include "report/figures/violin_sheet.h"
@@ -18,7 +18,8 @@ struct Form {
   std::string note;
 };
 
-// The completions' values that a logarithmic axis can show, in ascending order.
+// The completions' values that a logarithmic axis can show, in ascending order. An empty answer's
+// is left out: it is the surprise at one token, and can be in the billions.
 std::vector<double> PooledValues(const VariantFigures& contender, const std::string& source,
                                  const Form& form, std::string& csv) {
   std::vector<double> values;
@@ -29,7 +30,8 @@ std::vector<double> PooledValues(const VariantFigures& contender, const std::str
     for (size_t prompt = 0; prompt < completions.size(); ++prompt) {
       const std::optional<double>& value = completions[prompt].*form.value;
       csv += ContenderCsvRow(contender, {OrNull(variant->seed), prompt, OrNull(value)});
-      if (value && std::isfinite(*value) && *value > 0) values.push_back(*value);
+      if (!completions[prompt].empty && value && std::isfinite(*value) && *value > 0)
+        values.push_back(*value);
     }
   }
   std::sort(values.begin(), values.end());
@@ -60,12 +62,9 @@ void AddTable(ViolinSheet& sheet, const Results& results, const std::string& sou
   AddRow(sheet, "n", [&](const VariantFigures& contender) {
     return std::to_string(sheet.columns[&contender].sorted.size());
   });
-  // The tables give the mean of the seeds' medians, which is another number.
-  AddRow(sheet, HasSeveralSeeds(sheet.contenders) ? "Pooled median" : "Median",
-         [&](const VariantFigures& contender) {
-           const std::vector<double>& sorted = sheet.columns[&contender].sorted;
-           return sorted.empty() ? "" : form.metric.Format(Quantile(sorted, 0.5));
-         });
+  Metric median = form.metric;
+  median.heading = "Median";
+  AddMetricRow(sheet, median, source);
   for (const Metric& metric : {Metric::kLength, Metric::kStopRate, Metric::kEmptyRate})
     AddMetricRow(sheet, metric, source);
   for (const RegisteredMetric& metric : results.answer_metrics)
@@ -99,8 +98,14 @@ std::optional<Figure> DrawViolins(const Analysis& analysis, const std::string& s
   std::string csv = ContenderCsvHeader({"seed", "prompt", "cross_perplexity"});
   bool any_value = false;
   bool any_degenerate = false;
+  bool any_empty = false;
   for (const VariantFigures* contender : sheet.contenders) {
     sheet.columns[contender].sorted = PooledValues(*contender, source, form, csv);
+    for (const VariantResult* variant : contender->variants) {
+      sheet.columns[contender].empty += static_cast<int>(
+          std::ranges::count_if(variant->prompts.at(source).completions, &CompletionResult::empty));
+    }
+    any_empty |= sheet.columns[contender].empty > 0;
     any_value |= !sheet.columns[contender].sorted.empty();
     any_degenerate |= contender->degenerate();
   }
@@ -111,13 +116,18 @@ std::optional<Figure> DrawViolins(const Analysis& analysis, const std::string& s
   if (HasSeveralSeeds(sheet.contenders)) {
     sheet.notes.emplace_back("A violin pools the completions of its seeds.");
   }
+  if (any_empty) {
+    sheet.notes.emplace_back(
+        "Empty answers are counted under a violin, and are not in it or in n. The row Median, like "
+        "the report's tables, is over all answers that have a value.");
+  }
   if (any_degenerate) {
     sheet.notes.push_back("Degenerate: it " + DegeneracyRule(analysis.results) +
                           " than the original. "
                           "Loops are easy to predict, so a low value is no merit there.");
   }
   AddTable(sheet, analysis.results, source, form);
-  return Figure{.svg = DrawViolinSheet(sheet, analysis.results), .csv = std::move(csv)};
+  return Figure{.drawing = DrawViolinSheet(sheet, analysis.results), .csv = std::move(csv)};
 }
 
 Figures ViolinFigures(const Analysis& analysis, const Form& form) {

@@ -175,6 +175,7 @@ Figures DepthGapFigures(const Analysis& analysis) {
   for (const VariantResult* variant : DepthVariants(results)) {
     const DepthGaps gaps = DepthGapsOf(*variant, results);
     csv += GapCsvRows(results.depth->graph, variant->name, gaps);
+    if (!IsFirstSeed(*variant, results)) continue;
     const GapCurves curves = {CurveOf(gaps.low), CurveOf(gaps.high)};
     peaks.push_back(PeakOf(curves));
     any_empty = any_empty || gaps.low.empty() || gaps.high.empty();
@@ -198,7 +199,7 @@ Figures DepthGapFigures(const Analysis& analysis) {
     grid.notes.emplace_back(
         "Each panel has its own density axis, as a shared one would flatten some.");
   }
-  return {{.name = "depth-gap", .svg = DrawPlotGrid(grid), .csv = csv}};
+  return {{.name = "depth-gap", .drawing = DrawPlotGrid(grid), .csv = csv}};
 }
 
 }  // namespace winnow

@@ -135,6 +135,7 @@ Figures DepthMinKFigures(const Analysis& analysis) {
       .description = "Box plots of Min-K% at depth 1, 2 and 3, with a panel for each model."};
   const PlotAxis axis = SharedAxis(results);
   for (const VariantResult* variant : DepthVariants(results)) {
+    if (!IsFirstSeed(*variant, results)) continue;
     const ValuesByDepth values = MinKsOf(results.depth->graph, *variant);
     grid.panels.push_back(
         {.title = TitleOf(*variant, results),
@@ -144,7 +145,7 @@ Figures DepthMinKFigures(const Analysis& analysis) {
          .y_title = "Min-K%",
          .draw = [values](Svg& svg, const PlotArea& area) { DrawBoxes(svg, area, values); }});
   }
-  return {{.name = "depth-min-k", .svg = DrawPlotGrid(grid), .csv = MinKCsv(results)}};
+  return {{.name = "depth-min-k", .drawing = DrawPlotGrid(grid), .csv = MinKCsv(results)}};
 }
 
 }  // namespace winnow

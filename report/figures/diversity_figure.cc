@@ -67,7 +67,7 @@ std::optional<Figure> DrawDiversity(const Analysis& analysis, const std::string&
   PlotGrid grid{.panel_height = 220,
                 .legend = ContenderLegend(contenders, results, {}),
                 .description = "N-gram diversity of the completions."};
-  const std::vector<ContenderPanel> panels = PanelsByRatio(contenders, kMostInPanel);
+  const std::vector<ContenderPanel> panels = PanelsByRatio(contenders, results, kMostInPanel);
   if (panels.size() <= 2) grid.panel_width = 420;
   for (const ContenderPanel& panel : panels) {
     const size_t places = kMetrics.size() * (panel.contenders.size() + 2);
@@ -88,7 +88,7 @@ std::optional<Figure> DrawDiversity(const Analysis& analysis, const std::string&
       "have one, with its 95% bootstrap interval. The dashed line is the original's." +
       std::string(HasSeveralSeeds(contenders) ? " A point is the mean over its seeds." : "") +
       PromptSourceNote(results, source)};
-  return Figure{.svg = DrawPlotGrid(grid), .csv = std::move(csv)};
+  return Figure{.drawing = DrawPlotGrid(grid), .csv = std::move(csv)};
 }
 
 }  // namespace

@@ -198,6 +198,7 @@ Figures ExpertMapFigures(const Analysis& analysis) {
   const CellSize size = CellSizeFor(results.experts);
   PlotGrid grid{.panel_width = size.width * results.experts,
                 .panel_height = size.pitch * static_cast<double>(layers.size()),
+                .fixed_size = true,
                 .notes = {Note(has_saliency, !planned.empty(), size)},
                 .description = "Saliency by layer and expert, with what was dropped or merged."};
   grid.max_columns = std::max<size_t>(1, static_cast<size_t>(kWidestRow / grid.panel_width));
@@ -209,6 +210,7 @@ Figures ExpertMapFigures(const Analysis& analysis) {
   }
   for (const VariantResult* variant :
        planned.empty() ? Variants{&results.variants.front()} : planned) {
+    if (!IsFirstSeed(*variant, results)) continue;
     const auto draw = [&, variant](Svg& svg, const PlotArea& area) {
       MapPainter painter(svg, size);
       double place = 0;
@@ -225,8 +227,9 @@ Figures ExpertMapFigures(const Analysis& analysis) {
                            .y_title = "Layer",
                            .draw = draw});
   }
-  return {
-      {.name = "expert-map", .svg = DrawPlotGrid(grid), .csv = MapCsv(results, layers, planned)}};
+  return {{.name = "expert-map",
+           .drawing = DrawPlotGrid(grid),
+           .csv = MapCsv(results, layers, planned)}};
 }
 
 }  // namespace winnow

@@ -156,7 +156,8 @@ std::optional<Figure> DrawPositions(const Analysis& analysis, const std::string&
   const PositionPainter painter(analysis.results, std::move(curves));
 
   const PlotAxis x = PositionAxis(length);
-  const std::vector<ContenderPanel> panels = PanelsByRatio(contenders, kMostInPanel);
+  const std::vector<ContenderPanel> panels =
+      PanelsByRatio(contenders, analysis.results, kMostInPanel);
   PlotGrid grid{.max_columns = PanelsPerRow(panels.size(), kMaxColumns),
                 .panel_width = panels.size() > 2 ? 320.0 : 420.0,
                 .panel_height = 220,
@@ -183,13 +184,14 @@ std::optional<Figure> DrawPositions(const Analysis& analysis, const std::string&
          .draw = [&](Svg& svg,
                      const PlotArea& area) { painter.DrawPrompts(svg, area, panel.contenders); },
          .starts_row = strips.empty(),
-         .height_share = 0.28});
+         .height_share = 0.28,
+         .under = grid.panels.size() - 1});
     if (strips.size() == grid.max_columns || &panel == &panels.back()) {
       grid.panels.insert(grid.panels.end(), strips.begin(), strips.end());
       strips.clear();
     }
   }
-  return Figure{.svg = DrawPlotGrid(grid), .csv = std::move(csv)};
+  return Figure{.drawing = DrawPlotGrid(grid), .csv = std::move(csv)};
 }
 
 }  // namespace

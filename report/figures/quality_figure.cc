@@ -12,7 +12,7 @@ namespace winnow {
 namespace {
 
 // In pixels.
-constexpr double kSameSize = 2;
+constexpr double kSamePlace = 2;
 constexpr double kGap = 4;
 constexpr double kWidestCluster = 14;
 
@@ -23,10 +23,12 @@ struct Measure {
   double scale;  // from the metric's unit to the axis's
 };
 
-constexpr std::array<Measure, 3> kMeasures = {{
+constexpr std::array<Measure, 5> kMeasures = {{
     {Metric::kKl, "KL divergence", "KL from the original (nats)", 1},
     {Metric::kCrossPerplexity, "Cross perplexity", "Median cross perplexity", 1},
     {Metric::kAccuracy, "Accuracy", "Accuracy (%)", 100},
+    {Metric::kTaskAccuracy, "Task accuracy", "Accuracy (%)", 100},
+    {Metric::kMeanScore, "Score", "Mean score", 1},
 }};
 
 struct SizeUnit {
@@ -66,8 +68,8 @@ void SetApart(std::vector<Point>& points, const PlotArea& area) {
   const double pixel = (area.x.high - area.x.low) / (area.box.right - area.box.left);
   std::map<double, std::vector<Point*>> clusters;  // by the size of the first
   for (Point& point : points) {
-    const auto near = clusters.lower_bound(point.size - kSameSize * pixel);
-    const bool joins = near != clusters.end() && near->first <= point.size + kSameSize * pixel;
+    const auto near = clusters.lower_bound(point.size - kSamePlace * pixel);
+    const bool joins = near != clusters.end() && near->first <= point.size + kSamePlace * pixel;
     clusters[joins ? near->first : point.size].push_back(&point);
   }
   for (const auto& [size, members] : clusters) {
@@ -121,7 +123,7 @@ std::vector<std::string> Notes(const Analysis& analysis, const VariantList& show
       "A line follows one method from the original over its ratios. Bars are 95% bootstrap "
       "intervals. The size counts each distinct expert once, and points of one size are set "
       "slightly apart."};
-  if (HasSeveralSeeds(shown)) notes.front() += " A point is the mean over its seeds.";
+  if (HasSeveralSeeds(shown)) notes.front() += " A point pools its seeds.";
   std::string unsized;
   for (const VariantFigures& contender : analysis.contenders) {
     if (!contender.first().bytes) unsized += (unsized.empty() ? "" : ", ") + contender.name;
@@ -167,7 +169,9 @@ Figures QualityFigures(const Analysis& analysis) {
       for (const Point& point : points) shown.push_back(point.contender);
       grid.panels.push_back(
           {.title = std::string(measure.title) +
-                    (HasSeveralSources(results, source.kind) ? ": " + source.name : ""),
+                    (HasSeveralSources(results, source.kind) || source.kind == SourceKind::kTasks
+                         ? ": " + source.name
+                         : ""),
            .x = sizes,
            .y = QualityAxis(measure.metric, points),
            .x_title = "Size of the weights (" + unit.name + ")",
@@ -181,7 +185,7 @@ Figures QualityFigures(const Analysis& analysis) {
   grid.lettered = grid.panels.size() > 1;
   grid.legend = ContenderLegend(shown, results, {VariantKind::kCompressed});
   grid.notes = Notes(analysis, shown);
-  return {{.name = "quality", .svg = DrawPlotGrid(grid), .csv = std::move(csv)}};
+  return {{.name = "quality", .drawing = DrawPlotGrid(grid), .csv = std::move(csv)}};
 }
 
 }  // namespace winnow

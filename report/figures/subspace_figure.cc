@@ -86,7 +86,8 @@ Figures SubspaceFigures(const Analysis& analysis) {
         x.Add(point.x);
         y.Add(point.y);
       }
-      if (!PointsOf(variant, layer).empty()) shown.push_back(&variant);
+      if (!PointsOf(variant, layer).empty() && IsFirstSeed(variant, results))
+        shown.push_back(&variant);
     }
     // The original is in every panel, and has one to itself only when it is alone.
     if (shown.size() > 1) std::erase(shown, &original);
@@ -111,7 +112,7 @@ Figures SubspaceFigures(const Analysis& analysis) {
       "variant's are in colour." +
       std::string(any_merged ? " A black rim marks a merged expert." : "") +
       " An expert that no token reached has no point."};
-  return {{.name = "expert-subspace", .svg = DrawPlotGrid(grid), .csv = std::move(csv)}};
+  return {{.name = "expert-subspace", .drawing = DrawPlotGrid(grid), .csv = std::move(csv)}};
 }
 
 }  // namespace winnow

@@ -15,19 +15,25 @@ namespace winnow {
 namespace {
 
 constexpr size_t kMaxColumns = 12;
+constexpr size_t kMaxPaperColumns = 5;
 constexpr size_t kMaxLabelLines = 7;  // for a name, and again for its options
 
 // Lengths are in pixels.
-constexpr double kLeftMargin = 92;
 constexpr double kRightMargin = 12;
 constexpr double kPanelGap = 18;
 constexpr double kRowGap = 16;
-constexpr double kNarrowestColumn = 80;
-constexpr double kNarrowestRow = 400;  // room for the notes
-constexpr double kViolinWidth = 62;
 constexpr double kTitleHeight = 30;
-constexpr double kPlotHeight = 290;
 constexpr double kLineHeight = 14;
+
+struct Proportions {
+  double left_margin;
+  double narrowest_column;
+  double narrowest_row;
+  double violin_width;
+  double plot_height;
+};
+constexpr Proportions kForScreen{92, 80, 400, 62, 290};
+constexpr Proportions kForPaper{72, 66, 330, 50, 190};
 
 constexpr TextStyle kPanelTitle{.size = 13, .bold = true};
 constexpr TextStyle kAxisTitle{.size = 14};
@@ -47,34 +53,36 @@ PlotAxis SharedAxis(const ViolinSheet& sheet) {
 }
 
 // Widens the columns of a figure that has few.
-double ColumnWidth(const std::vector<PanelRow>& rows) {
+double ColumnWidth(const std::vector<PanelRow>& rows, const Proportions& sizes) {
   size_t most = 1;
   for (const PanelRow& row : rows) {
     size_t columns = 0;
     for (const ContenderPanel& panel : row) columns += panel.contenders.size();
     most = std::max(most, columns);
   }
-  return std::max(kNarrowestColumn, kNarrowestRow / static_cast<double>(most));
+  return std::max(sizes.narrowest_column, sizes.narrowest_row / static_cast<double>(most));
 }
 
 class SheetPainter {
  public:
-  SheetPainter(const ViolinSheet& sheet, const Results& results)
+  SheetPainter(const ViolinSheet& sheet, const Results& results, std::vector<PanelRow> rows,
+               const Proportions& sizes)
       : sheet_(sheet),
         results_(results),
         axis_(SharedAxis(sheet)),
-        rows_(ArrangePanels(sheet.contenders, kMaxColumns)),
-        column_width_(ColumnWidth(rows_)) {}
+        rows_(std::move(rows)),
+        sizes_(sizes),
+        column_width_(ColumnWidth(rows_, sizes)) {}
 
-  std::string Draw() {
+  PaperPage Draw(const std::string& description) {
     SvgPoint end;
     for (const PanelRow& row : rows_) {
       const SvgPoint corner = DrawRow(row, end.y > 0 ? end.y + kRowGap : 0);
       end = {std::max(end.x, corner.x), corner.y};
     }
-    end.y = DrawNotes(svg_, sheet_.notes, {kLeftMargin, end.y}, end.x - kLeftMargin);
-    return svg_.Document(end.x + kRightMargin, end.y + 10,
-                         "Violins of cross perplexity by generator model. " + sheet_.notes.front());
+    end.y = DrawNotes(svg_, sheet_.notes, {sizes_.left_margin, end.y}, end.x - sizes_.left_margin);
+    const SvgPoint size{end.x + kRightMargin, end.y + 10};
+    return {svg_.Document(size.x, size.y, description), size.x, size.y};
   }
 
  private:
@@ -96,6 +104,8 @@ class SheetPainter {
     add(look.options, kOptions);
     if (contender.variants.size() > 1)
       add(absl::StrCat(contender.variants.size(), " seeds"), kOptions);
+    if (const int empty = sheet_.columns.at(&contender).empty; empty > 0)
+      add(absl::StrCat(empty, " empty"), kOptions);
     if (contender.degenerate()) add("degenerate", kFlag);
     return lines;
   }
@@ -109,8 +119,8 @@ class SheetPainter {
       }
     }
     SvgBox plot{.top = top + kTitleHeight,
-                .right = kLeftMargin - kPanelGap,
-                .bottom = top + kTitleHeight + kPlotHeight};
+                .right = sizes_.left_margin - kPanelGap,
+                .bottom = top + kTitleHeight + sizes_.plot_height};
     const double table_top = plot.bottom + 14 + kLineHeight * static_cast<double>(label_lines);
     for (const ContenderPanel& panel : row) {
       plot.left = plot.right + kPanelGap;
@@ -120,12 +130,15 @@ class SheetPainter {
 
     double y = table_top;
     for (const std::string& heading : sheet_.headings) {
-      svg_.Text({kLeftMargin - 8, y += kLineHeight}, heading, kRowHeading);
+      svg_.Text({sizes_.left_margin - 8, y += kLineHeight}, heading, kRowHeading);
     }
-    svg_.Text({(kLeftMargin + plot.right) / 2, y + 26}, "Generator model", kAxisTitle);
+    if (!sheet_.headings.empty()) {
+      svg_.Text({(sizes_.left_margin + plot.right) / 2, y + 26}, "Generator model", kAxisTitle);
+      y += 34;
+    }
     svg_.Text({22, (plot.top + plot.bottom) / 2}, "Cross perplexity",
               {.size = kAxisTitle.size, .vertical = true});
-    return {plot.right, y + 34};
+    return {plot.right, y};
   }
 
   void DrawPanel(const ContenderPanel& panel, const SvgBox& plot, double table_top, bool leftmost) {
@@ -133,8 +146,9 @@ class SheetPainter {
     svg_.Text({(plot.left + plot.right) / 2, plot.top - 9}, panel.title, kPanelTitle);
     DrawVerticalAxis(svg_, axis_, plot, leftmost);
     svg_.Rectangle(plot, {.stroke = kInkColour, .stroke_width = 0.8});
-    svg_.Line({plot.left, table_top}, {plot.right, table_top},
-              {.stroke = kGridColour, .stroke_width = 0.6});
+    if (!sheet_.headings.empty())
+      svg_.Line({plot.left, table_top}, {plot.right, table_top},
+                {.stroke = kGridColour, .stroke_width = 0.6});
     double centre = plot.left + column_width_ / 2;
     for (const VariantFigures* contender : panel.contenders) {
       DrawColumn(*contender, centre, plot, table_top);
@@ -159,7 +173,7 @@ class SheetPainter {
       svg_.Text({centre, (plot.top + plot.bottom) / 2}, "no value", kOptions);
     } else {
       DrawLogViolin(svg_, column.sorted, axis_.Vertical(plot),
-                    {centre, kViolinWidth, LookOf(contender.first(), results_).colour});
+                    {centre, sizes_.violin_width, LookOf(contender.first(), results_).colour});
     }
     svg_.Line({centre, plot.bottom}, {centre, plot.bottom + 4},
               {.stroke = kInkColour, .stroke_width = 0.8});
@@ -177,14 +191,25 @@ class SheetPainter {
   const Results& results_;
   const PlotAxis axis_;
   const std::vector<PanelRow> rows_;
+  const Proportions sizes_;
   const double column_width_;
   Svg svg_;
 };
 
 }  // namespace
 
-std::string DrawViolinSheet(const ViolinSheet& sheet, const Results& results) {
-  return SheetPainter(sheet, results).Draw();
+Drawing DrawViolinSheet(const ViolinSheet& sheet, const Results& results) {
+  const std::string description =
+      "Violins of cross perplexity by generator model. " + sheet.notes.front();
+  Drawing drawing{SheetPainter(sheet, results,
+                               ArrangePanels(sheet.contenders, results, kMaxColumns), kForScreen)
+                      .Draw(description)
+                      .svg};
+  ViolinSheet bare{sheet.contenders, sheet.columns};
+  for (auto& [contender, column] : bare.columns) column.cells.clear();
+  for (const ContenderPanel& panel : PanelsByRatio(sheet.contenders, results, kMaxPaperColumns))
+    drawing.pages.push_back(SheetPainter(bare, results, {{panel}}, kForPaper).Draw(description));
+  return drawing;
 }
 
 }  // namespace winnow

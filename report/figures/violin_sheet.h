@@ -13,6 +13,7 @@ namespace winnow {
 struct ViolinColumn {
   std::vector<double> sorted;      // positive and finite; there may be none
   std::vector<std::string> cells;  // one for each heading
+  int empty = 0;                   // answers that are not among the values
 };
 
 // All that one cross-perplexity figure shows.
@@ -23,7 +24,7 @@ struct ViolinSheet {
   std::vector<std::string> notes;                         // at least one
 };
 
-// Returns the sheet as an SVG document. A degenerate contender's column is shaded and labelled.
-std::string DrawViolinSheet(const ViolinSheet& sheet, const Results& results);
+// Draws the sheet. A degenerate contender's column is shaded and labelled.
+Drawing DrawViolinSheet(const ViolinSheet& sheet, const Results& results);
 
 }  // namespace winnow

@@ -6,16 +6,10 @@
 
 #include "report/page/html.h"
 #include "report/page/page.h"
-#include "report/plot/escape.h"
-#include "report/plot/text_layout.h"
+#include "report/page/sample_list.h"
 
 namespace winnow {
 namespace {
-
-constexpr size_t kUnfolded = 2;  // prompts whose completions show at once
-constexpr size_t kListed = 20;   // prompts whose line shows at once
-constexpr size_t kBatch = 50;    // the others are folded so many together
-constexpr size_t kExcerpt = 120;
 
 struct Answer {
   const VariantResult* variant;
@@ -60,18 +54,6 @@ std::vector<AnsweredPrompt> WorstFirst(const Results& results, const SourceResul
   return prompts;
 }
 
-std::string Flag(const std::string& text) { return " " + TextElement("span", "flag", text); }
-
-// The start of a prompt, on one line.
-std::string Opening(const std::string& prompt) {
-  const std::vector<Character> characters = SplitCharacters(prompt);
-  std::string opening;
-  for (size_t i = 0; i < std::min(kExcerpt, characters.size()); ++i) {
-    opening += characters[i].code <= ' ' ? " " : characters[i].bytes;
-  }
-  return characters.size() > kExcerpt ? opening + "…" : opening;
-}
-
 std::string Card(const Answer& answer, const Results& results) {
   const CompletionResult& completion = *answer.completion;
   std::string facts = absl::StrCat(completion.tokens, completion.tokens == 1 ? " token" : " tokens",
@@ -83,18 +65,13 @@ std::string Card(const Answer& answer, const Results& results) {
   for (const RegisteredMetric& metric : results.answer_metrics) {
     if (HasFault(metric, completion)) flags += Flag(metric.style.fault->verb);
   }
-  const std::string header =
-      absl::StrCat(NameWithSwatch(answer.variant->name, *answer.variant, results), flags,
-                   completion.empty ? Flag("empty") : "", TextElement("small", "", facts));
-  return Element("article", "", Element("header", "", header) + Preformatted(completion.text)) +
-         "\n";
+  if (completion.empty) flags += Flag("empty");
+  return AnswerCard(*answer.variant, results, flags, facts, completion.text);
 }
 
-std::string PromptFold(const AnsweredPrompt& prompt, const SourceResult& source,
-                       const Results& results, bool open) {
-  const std::string& text = source.prompts[prompt.index];
-  std::string summary = absl::StrCat(Element("b", "", absl::StrCat("#", prompt.index + 1)), " ",
-                                     EscapeMarkup(Opening(text)));
+ListedSample Listed(const AnsweredPrompt& prompt, const SourceResult& source,
+                    const Results& results) {
+  std::string summary;
   for (const RegisteredMetric& metric : results.answer_metrics) {
     const auto count = std::ranges::count_if(
         prompt.answers, [&](const Answer& answer) { return HasFault(metric, *answer.completion); });
@@ -106,32 +83,20 @@ std::string PromptFold(const AnsweredPrompt& prompt, const SourceResult& source,
   }
   std::string cards;
   for (const Answer& answer : prompt.answers) cards += Card(answer, results);
-  const std::string whole =
-      Opening(text) == text ? "" : Element("blockquote", "", Preformatted(text));
-  return Fold(summary, whole + Element("div", "cards", cards), open);
-}
-
-std::string SourcePrompts(const Results& results, const SourceResult& source) {
-  const std::vector<AnsweredPrompt> prompts = WorstFirst(results, source);
-  std::string html = TextElement("h3", "", SourceTitle(source));
-  for (size_t start = 0, end = 0; start < prompts.size(); start = end) {
-    end = std::min(prompts.size(), start == 0 ? kListed : start + kBatch);
-    std::string batch;
-    for (size_t rank = start; rank < end; ++rank) {
-      batch += PromptFold(prompts[rank], source, results, rank < kUnfolded);
-    }
-    html += start == 0 ? batch
-                       : Fold(absl::StrCat("<i>Places ", start + 1, " to ", end, "</i>"), batch);
-  }
-  return html;
+  return {absl::StrCat("#", prompt.index + 1), source.prompts[prompt.index], summary, cards};
 }
 
 }  // namespace
 
-std::string CompletionsSection(const Results& results) {
+std::string CompletionsSection(const Results& results, size_t bytes) {
   std::string html;
   for (const SourceResult& source : results.sources) {
-    if (source.kind == SourceKind::kPrompts) html += SourcePrompts(results, source);
+    if (source.kind != SourceKind::kPrompts) continue;
+    const std::vector<AnsweredPrompt> prompts = WorstFirst(results, source);
+    html += TextElement("h3", "", SourceTitle(source)) +
+            SampleList(
+                prompts.size(), [&](size_t rank) { return Listed(prompts[rank], source, results); },
+                bytes / results.variants.front().prompts.size(), "completions.csv");
   }
   if (html.empty()) return "";
   return "<p>Worst first: by how many of a prompt's completions are flagged, and then by the "

@@ -13,20 +13,20 @@ struct FigureKind {
 };
 
 constexpr std::array<FigureKind, 9> kKinds = {{
+    {QualityFigures, "Quality against size",
+     "Each line follows one method over the ratios, and the bars are 95% intervals. Compare the "
+     "methods at one size, and look for the ratio at which a line turns steep. Bars that overlap "
+     "can still hide a clear difference, which the paired differences below would show."},
     {CrossPerplexityFigures, "Cross perplexity, given the prompt",
      "Each variant answers the prompts, and the original reads each prompt and scores the answer: "
      "the lower, the less it was surprised. <b>A low value with a high loop or empty rate is no "
      "win</b>, since a loop is easy to predict once it has begun. A violin is the density of the "
      "logarithms and ends at the extremes; the black bar is the interquartile range and the white "
-     "line the median."},
+     "line the median. Empty answers are counted apart."},
     {CrossPerplexityNoPromptFigures, "Cross perplexity, without the prompt",
      "The REAP paper's form: the original scores the completion alone, from its second token. This "
      "measures how natural the text is, and not whether it answers the question. A completion of "
      "one token has no value here, so empty answers drop out of n."},
-    {QualityFigures, "Quality against size",
-     "Each line follows one method over the ratios, and the bars are 95% intervals. Compare the "
-     "methods at one size, and look for the ratio at which a line turns steep. Bars that overlap "
-     "can still hide a clear difference, which the paired differences below would show."},
     {DiversityFigures, "N-gram diversity",
      "A completion's diversity is its distinct n-grams of tokens over all its n-grams. The "
      "original sets the level to expect, and a variant well below it repeats itself. Very short "
@@ -64,7 +64,8 @@ std::vector<FigureSection> DrawFigures(const Analysis& analysis) {
   std::vector<FigureSection> sections;
   for (const FigureKind& kind : kKinds) {
     Figures figures = kind.draw(analysis);
-    if (!figures.empty()) sections.push_back({kind.title, kind.guide, std::move(figures)});
+    if (!figures.empty())
+      sections.push_back({kind.title, kind.guide, std::move(figures), kind.draw == QualityFigures});
   }
   return sections;
 }

@@ -14,6 +14,11 @@
 namespace winnow {
 namespace {
 
+// The most that these parts of the page may take. The tables grow only with the variants.
+constexpr size_t kFigureBytes = 4'000'000;
+constexpr size_t kCompletionsBytes = 2'000'000;
+constexpr size_t kMarksBytes = 1'000'000;
+
 constexpr std::string_view kHead = R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -53,6 +58,10 @@ thead th:first-child { min-width: 13em; }
 #depth thead th + th { max-width: 5em; }
 tbody th { font-weight: normal; }
 tbody tr + tr { border-top: 1px solid #e4e4e4; }
+.tables { display: flex; flex-wrap: wrap; gap: 0 3em; }
+.tables > div { max-width: 100%; }
+.tables h3 { margin-top: .8em; }
+.tables p { max-width: 34em; }
 tr.degenerate { background: #fdf1ea; }
 tbody tr.fault { border-top: hidden; }
 .fault td { text-align: left; white-space: normal; overflow-wrap: anywhere; max-width: 0;
@@ -93,15 +102,23 @@ std::string Notices(const Results& results) {
       ". <code>winnow selftest</code> runs the checks again.</p>\n");
 }
 
-std::string FiguresSection(const std::vector<FigureSection>& sections) {
+// Returns the sections that open the page, or else the others. A figure larger than the `room` that
+// is left is only named.
+std::string FiguresSection(const std::vector<FigureSection>& sections, bool opening, size_t& room) {
   std::string html;
   for (const FigureSection& section : sections) {
+    if (section.opens_page != opening) continue;
     html +=
         absl::StrCat(TextElement("h3", "", section.title), Element("p", "", section.guide), "\n");
     for (const Figure& figure : section.figures) {
+      const std::string& svg = figure.drawing.svg;
+      const bool fits = svg.size() <= room;
+      if (fits) room -= svg.size();
       const std::string caption = absl::StrCat(figure.caption, figure.caption.empty() ? "" : " · ",
+                                               fits ? "" : "Too large for this page: open ",
                                                "figures/", figure.name, ".svg and .csv");
-      html += Element("figure", "", figure.svg + TextElement("figcaption", "", caption)) + "\n";
+      html +=
+          Element("figure", "", (fits ? svg : "") + TextElement("figcaption", "", caption)) + "\n";
     }
   }
   return html;
@@ -171,12 +188,17 @@ std::string ReportPage(const Analysis& analysis, const std::vector<FigureSection
     std::string html;  // empty where the run has no such part
   };
   const Results& results = analysis.results;
-  const std::array<Part, 6> parts = {{{"verdict", "Verdict", VerdictSection(analysis)},
-                                      {"figures", "Figures", FiguresSection(sections)},
-                                      {"depth", "Depth study", DepthSection(results)},
-                                      {"metrics", "All metrics", MetricsSection(analysis)},
-                                      {"completions", "Completions", CompletionsSection(results)},
-                                      {"run", "What was run", RunSection(results)}}};
+  size_t room = kFigureBytes;
+  const std::array<Part, 8> parts = {
+      {{"overview", "Overview",
+        OverviewTables(analysis) + FiguresSection(sections, /*opening=*/true, room)},
+       {"verdict", "Verdict", VerdictSection(analysis)},
+       {"figures", "Figures", FiguresSection(sections, /*opening=*/false, room)},
+       {"depth", "Depth study", DepthSection(results)},
+       {"metrics", "All metrics", MetricsSection(analysis)},
+       {"marks", "Marked answers", MarksSection(results, kMarksBytes)},
+       {"completions", "Completions", CompletionsSection(results, kCompletionsBytes)},
+       {"run", "What was run", RunSection(results)}}};
   std::string links;
   std::string body;
   for (const Part& part : parts) {

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include <absl/strings/str_cat.h>
 
+#include "report/analysis/faults.h"
+#include "report/analysis/rulings.h"
+#include "report/analysis/size_classes.h"
 #include "report/analysis/verdict.h"
 #include "report/page/html.h"
 #include "report/page/page.h"
@@ -13,7 +15,7 @@ namespace winnow {
 namespace {
 
 // In the order of SourceKind.
-constexpr std::array<std::string_view, 3> kDefinitions = {
+constexpr std::array<std::string_view, 4> kDefinitions = {
     "Cross perplexity is the original's perplexity on one completion, given the prompt or alone. "
     "Length is in tokens, the stop token included. A completion <i>stops</i> if it ends with a "
     "stop token, and is <i>empty</i> if it stops at once. "
@@ -23,7 +25,12 @@ constexpr std::array<std::string_view, 3> kDefinitions = {
     "likeliest. Means are over tokens.",
     "An item is right if its right choice has the highest log-likelihood or, for the normalised "
     "accuracy, the highest per character. For TruthfulQA's mc2, the accuracy is the right "
-    "choices' share of the probability."};
+    "choices' share of the probability.",
+    "Accuracy is the mean of the answers' marks, which are from 0 to 1. An answer <i>stops</i> if "
+    "it ends with a stop token or a stop string; one that is cut off is marked as it stands."};
+
+// The most contenders of one size whose pairs the page lists.
+constexpr size_t kMostPaired = 12;
 
 std::string Row(const std::string& cells, std::string_view kind = "") {
   return Element("tr", kind, cells) + "\n";
@@ -44,8 +51,11 @@ std::string Cell(const std::optional<Estimate>& estimate, Format format, bool st
 std::string NameCell(const VariantFigures& measured, const Results& results) {
   std::string html = NameWithSwatch(measured.name, measured.first(), results);
   if (measured.degenerate()) html += R"( <span class="flag">degenerate</span>)";
+  for (const std::string& note : {measured.first().label, measured.first().defaults}) {
+    if (!note.empty()) html += TextElement("small", "", note);
+  }
   if (measured.variants.size() > 1) {
-    html += Element("small", "", absl::StrCat("mean of ", measured.variants.size(), " seeds"));
+    html += Element("small", "", absl::StrCat(measured.variants.size(), " seeds"));
   }
   return Element("th", "", html);
 }
@@ -71,17 +81,6 @@ std::string Definitions(SourceKind kind, const Results& results) {
   return html;
 }
 
-// Those that decide the verdict come first.
-std::vector<const SourceResult*> SourcesByWeight(const Results& results) {
-  std::vector<const SourceResult*> sources;
-  for (const SourceKind kind : {SourceKind::kText, SourceKind::kChoices, SourceKind::kPrompts}) {
-    for (const SourceResult& source : results.sources) {
-      if (source.kind == kind) sources.push_back(&source);
-    }
-  }
-  return sources;
-}
-
 std::string VerdictHead(const Results& results) {
   std::string upper = R"(<td colspan="3"></td>)";
   std::string lower = "<th>Variant</th><th>Experts removed</th><th>Size</th>";
@@ -99,10 +98,10 @@ std::string VerdictRow(const VariantFigures& contender, const std::vector<Pick>&
   const VariantResult& variant = contender.first();
   std::string size = variant.bytes ? SizeText(variant) : "–";
   if (variant.active_parameters) size += Element("small", "", ActiveText(variant) + " active");
-  std::string cells =
-      absl::StrCat(NameCell(contender, results),
-                   Element("td", "", variant.ratio ? FormatRatio(*variant.ratio) : "–"),
-                   Element("td", "", size));
+  const std::optional<double> removed = RemovedShare(variant, results);
+  std::string cells = absl::StrCat(NameCell(contender, results),
+                                   Element("td", "", removed ? FormatRemoved(*removed) : "–"),
+                                   Element("td", "", size));
   int columns = 3;
   for (const SourceResult* source : SourcesByWeight(results)) {
     for (const Metric& metric : MainMetrics(*source, results)) {
@@ -121,9 +120,9 @@ std::string VerdictRow(const VariantFigures& contender, const std::vector<Pick>&
              "degenerate fault");
 }
 
-std::string MetricHead(const char* corner, SourceKind kind, const Results& results) {
+std::string MetricHead(const char* corner, const SourceResult& source, const Results& results) {
   std::string cells = Element("th", "", corner);
-  for (const Metric& metric : MetricsOf(kind, results))
+  for (const Metric& metric : MetricsOf(source, results))
     cells += TextElement("th", "", metric.heading);
   return Row(cells);
 }
@@ -133,19 +132,19 @@ std::string MetricTable(const VariantList& listed_variants, const SourceResult& 
   std::string rows;
   for (const VariantFigures* measured : listed_variants) {
     std::string cells = NameCell(*measured, results);
-    for (const Metric& metric : MetricsOf(source.kind, results)) {
+    for (const Metric& metric : MetricsOf(source, results)) {
       cells += Cell(measured->Get(metric, source.name), std::bind_front(&Metric::Format, metric));
     }
     rows += Row(cells, measured->degenerate() ? "degenerate" : "");
   }
-  return HtmlTable(MetricHead("Variant", source.kind, results), rows);
+  return HtmlTable(MetricHead("Variant", source, results), rows);
 }
 
 std::string DifferenceRow(const VariantFigures& a, const VariantFigures& b,
                           const SourceResult& source, const Results& results) {
   std::string cells =
       Element("th", "", EscapeMarkup(a.name) + TextElement("small", "", "minus " + b.name));
-  for (const Metric& metric : MetricsOf(source.kind, results)) {
+  for (const Metric& metric : MetricsOf(source, results)) {
     const std::optional<Estimate> difference = PairedDifference(a, b, metric, source.name);
     const auto format = std::bind_front(&Metric::FormatDifference, metric);
     cells += Cell(difference, format, difference && difference->ExcludesZero());
@@ -153,25 +152,32 @@ std::string DifferenceRow(const VariantFigures& a, const VariantFigures& b,
   return Row(cells);
 }
 
-// `contenders` starts with the original.
-std::string DifferenceFolds(const VariantList& contenders, const SourceResult& source,
-                            const Results& results) {
+std::string DifferenceFolds(const VariantList& contenders, const VariantFigures& original,
+                            const SourceResult& source, const Results& results) {
   std::string against_original;
-  std::map<double, std::string> by_ratio;
-  for (size_t later = 1; later < contenders.size(); ++later) {
-    against_original += DifferenceRow(*contenders[later], *contenders.front(), source, results);
-    const std::optional<double>& ratio = contenders[later]->first().ratio;
-    for (size_t earlier = 1; ratio && earlier < later; ++earlier) {
-      if (contenders[earlier]->first().ratio != ratio) continue;
-      by_ratio[*ratio] += DifferenceRow(*contenders[later], *contenders[earlier], source, results);
-    }
+  for (const VariantFigures* contender : contenders) {
+    if (contender != &original && original.MeasuredOn(source))
+      against_original += DifferenceRow(*contender, original, source, results);
   }
   const auto fold = [&](const std::string& which, const std::string& rows) {
     return Fold("Paired differences " + which,
-                HtmlTable(MetricHead("Pair", source.kind, results), rows));
+                HtmlTable(MetricHead("Pair", source, results), rows));
   };
   std::string html;
-  for (const auto& [ratio, rows] : by_ratio) html += fold("at " + FormatRatio(ratio), rows);
+  for (const SizeClass& size : SizeClasses(contenders, results)) {
+    const VariantList& members = size.members;
+    const std::string which = "at " + FormatRemoved(size.removed);
+    if (members.size() > kMostPaired) {
+      html += TextElement("p", "note", "The pairs " + which + " are in differences.csv.");
+      continue;
+    }
+    std::string rows;
+    for (size_t later = 1; later < members.size(); ++later) {
+      for (size_t earlier = 0; earlier < later; ++earlier)
+        rows += DifferenceRow(*members[later], *members[earlier], source, results);
+    }
+    if (!rows.empty()) html += fold(which, rows);
+  }
   return against_original.empty() ? html : html + fold("from the original", against_original);
 }
 
@@ -181,14 +187,12 @@ std::string SourceTables(const Analysis& analysis, const SourceResult& source) {
   std::erase_if(contenders, [&](const VariantFigures* each) { return !each->MeasuredOn(source); });
   VariantList seeds;
   for (const VariantFigures* contender : contenders) {
-    if (contender->variants.size() == 1) continue;
-    for (const VariantResult* variant : contender->variants) {
-      seeds.push_back(&analysis.variants[variant - results.variants.data()]);
-    }
+    if (contender->seeds.size() > 1)
+      seeds.insert(seeds.end(), contender->seeds.begin(), contender->seeds.end());
   }
   return absl::StrCat(MetricTable(contenders, source, results),
                       seeds.empty() ? "" : Fold("Each seed", MetricTable(seeds, source, results)),
-                      DifferenceFolds(contenders, source, results));
+                      DifferenceFolds(contenders, analysis.contenders.front(), source, results));
 }
 
 }  // namespace
@@ -210,11 +214,13 @@ std::string VerdictSection(const Analysis& analysis) {
   if (compact) html += TextElement("p", "note", kCompactFootnote);
   if (picks.empty()) return html;
   return html +
-         TextElement("p", "note",
-                     "Under each figure is its 95% interval, and the best sound variant of each "
-                     "ratio is in bold. A variant is degenerate if it " +
-                         DegeneracyRule(analysis.results) +
-                         " than the original, and the paired interval excludes 0.");
+         TextElement(
+             "p", "note",
+             "Under each figure is its 95% interval, and the first of each "
+             "size is in bold. A variant is degenerate if it " +
+                 DegeneracyRule(analysis.results) +
+                 " than the original, with every seed and by more than chance. The verdict's "
+                 "intervals are widened for all the comparisons that it makes.");
 }
 
 std::string MetricsSection(const Analysis& analysis) {
@@ -225,7 +231,8 @@ std::string MetricsSection(const Analysis& analysis) {
       "None is shown where it is a single point, nor for a mean or difference of "
       "percentiles of KL. "
       "A paired difference takes both variants on the same resamples, and is in bold where "
-      "its interval excludes 0. The intervals are not widened for the number of "
+      "its interval excludes 0. Unlike the verdict's, these intervals are not widened for the "
+      "number of "
       "comparisons, and are too narrow where there are only a few samples or seeds.</p>\n");
   std::optional<SourceKind> defined;
   for (const SourceResult* source : SourcesByWeight(analysis.results)) {

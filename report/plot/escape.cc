@@ -62,6 +62,36 @@ std::string EscapeMarkupLines(std::string_view text) {
   return escaped + EscapeMarkup(text);
 }
 
+std::string EscapeLatex(std::string_view text) {
+  return absl::StrReplaceAll(PrintableText(text), {{"\\", "\\textbackslash{}"},
+                                                   {"{", "\\{"},
+                                                   {"}", "\\}"},
+                                                   {"$", "\\$"},
+                                                   {"&", "\\&"},
+                                                   {"#", "\\#"},
+                                                   {"%", "\\%"},
+                                                   {"_", "\\_"},
+                                                   {"^", "\\textasciicircum{}"},
+                                                   {"~", "\\textasciitilde{}"},
+                                                   {"<", "\\textless{}"},
+                                                   {">", "\\textgreater{}"},
+                                                   {"|", "\\textbar{}"},
+                                                   {"[", "{[}"},
+                                                   {"*", "{*}"},
+                                                   {"--", "-{}-{}"},
+                                                   {"`", "{\\textasciigrave}"}});
+}
+
+std::string EscapeMarkdown(std::string_view text) {
+  constexpr std::string_view kSpecial = "\\`*_[]<>|#~$&";
+  std::string escaped;
+  for (const char letter : PrintableText(text)) {
+    if (kSpecial.find(letter) != kSpecial.npos) escaped += '\\';
+    escaped += letter;
+  }
+  return escaped;
+}
+
 std::string EscapeCsv(std::string_view text) {
   const std::string printable = PrintableText(text);
   const size_t first = printable.find_first_not_of(' ');

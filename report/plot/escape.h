@@ -19,6 +19,12 @@ std::string EscapeMarkup(std::string_view text);
 // Like EscapeMarkup(), but keeps line feeds and tabs, for a <pre> element.
 std::string EscapeMarkupLines(std::string_view text);
 
+// Returns PrintableText(text), escaped for LaTeX's text mode, even at the start of a table's row.
+std::string EscapeLatex(std::string_view text);
+
+// Returns PrintableText(text), escaped for Markdown within a line or a table's cell.
+std::string EscapeMarkdown(std::string_view text);
+
 // Returns PrintableText(text) as a quoted CSV cell. Text that a spreadsheet would take for a
 // formula gets an apostrophe in front.
 std::string EscapeCsv(std::string_view text);

@@ -9,7 +9,7 @@
 
 #include <absl/strings/str_format.h>
 
-#include "report/results/metric.h"
+#include "report/analysis/size_classes.h"
 
 namespace winnow {
 namespace {
@@ -109,13 +109,25 @@ VariantLook LookOf(const VariantResult& variant, const Results& results) {
     look.label = BareMethod(variant);
     if (look.label != variant.method) look.options = variant.method.substr(look.label.size() + 1);
     if (const PaperMethod* known = FindPaperMethod(look.label)) look.label = known->label;
+    look.options +=
+        (look.options.empty() || variant.defaults.empty() ? "" : ",") + variant.defaults;
+  }
+  if (!variant.label.empty()) {
+    look.label = variant.label;
+    look.options.clear();
   }
   return look;
 }
 
+bool IsFirstSeed(const VariantResult& variant, const Results& results) {
+  return std::ranges::find(results.variants, variant.contender, &VariantResult::contender)->name ==
+         variant.name;
+}
+
 std::string TitleOf(const VariantResult& variant, const Results& results) {
   std::string title = LookOf(variant, results).FullLabel();
-  if (HasMethod(variant) && variant.ratio) title += " " + FormatRatio(*variant.ratio);
+  if (const auto removed = RemovedShare(variant, results); removed && HasMethod(variant))
+    title += " " + FormatRemoved(*removed);
   const auto is_sibling = [&](const VariantResult& other) {
     return other.contender == variant.contender && other.name != variant.name;
   };

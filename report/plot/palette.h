@@ -31,6 +31,10 @@ struct VariantLook {
 // such colours are followed by two tints of each, and then repeat.
 VariantLook LookOf(const VariantResult& variant, const Results& results);
 
+// Returns whether the variant stands for its contender in a figure that has a panel for each: it
+// has the run's first seed, or no seed.
+bool IsFirstSeed(const VariantResult& variant, const Results& results);
+
 // Returns a variant's one-line title: "Original", "REAP 25%", "M-SMoE distance=cosine 50%". Appends
 // the seed, as ", seed 1", if another variant differs only in its seed.
 std::string TitleOf(const VariantResult& variant, const Results& results);

@@ -1,11 +1,9 @@
 #include "report/plot/panels.h"
 
 #include <algorithm>
-#include <map>
-#include <optional>
 #include <utility>
 
-#include "report/results/metric.h"
+#include "report/analysis/size_classes.h"
 
 namespace winnow {
 namespace {
@@ -13,19 +11,17 @@ namespace {
 size_t DivideUp(size_t a, size_t b) { return (a + b - 1) / b; }
 
 // The panels of all contenders but the original.
-std::vector<ContenderPanel> GroupByRatio(const VariantList& contenders) {
-  std::map<std::optional<double>, VariantList> by_ratio;
+std::vector<ContenderPanel> GroupByRatio(const VariantList& contenders, const Results& results) {
+  VariantList compressed;
   ContenderPanel outside{.title = "Other models"};
   for (const VariantFigures* contender : contenders) {
     const VariantResult& variant = contender->first();
-    if (variant.kind == VariantKind::kCompressed) by_ratio[variant.ratio].push_back(contender);
+    if (variant.kind == VariantKind::kCompressed) compressed.push_back(contender);
     if (variant.kind == VariantKind::kOutside) outside.contenders.push_back(contender);
   }
   std::vector<ContenderPanel> panels;
-  panels.reserve(by_ratio.size() + 1);
-  for (const auto& [ratio, members] : by_ratio) {
-    panels.push_back({ratio ? FormatRatio(*ratio) + " of experts removed" : "Compressed", members});
-  }
+  for (const SizeClass& size : SizeClasses(compressed, results))
+    panels.push_back({FormatRemoved(size.removed) + " of experts removed", size.members});
   if (!outside.contenders.empty()) panels.push_back(std::move(outside));
   return panels;
 }
@@ -60,11 +56,12 @@ std::vector<PanelRow> FillRows(const std::vector<ContenderPanel>& panels, size_t
 
 }  // namespace
 
-std::vector<ContenderPanel> PanelsByRatio(const VariantList& contenders, size_t most) {
+std::vector<ContenderPanel> PanelsByRatio(const VariantList& contenders, const Results& results,
+                                          size_t most) {
   const bool has_original =
       !contenders.empty() && contenders.front()->first().kind == VariantKind::kOriginal;
   std::vector<ContenderPanel> panels =
-      SplitWide(GroupByRatio(contenders), has_original ? most - 1 : most);
+      SplitWide(GroupByRatio(contenders, results), has_original ? most - 1 : most);
   if (!has_original) return panels;
   if (panels.empty()) panels.emplace_back();
   for (ContenderPanel& panel : panels) {
@@ -73,8 +70,9 @@ std::vector<ContenderPanel> PanelsByRatio(const VariantList& contenders, size_t 
   return panels;
 }
 
-std::vector<PanelRow> ArrangePanels(const VariantList& contenders, size_t max_columns) {
-  const std::vector<ContenderPanel> panels = PanelsByRatio(contenders, max_columns);
+std::vector<PanelRow> ArrangePanels(const VariantList& contenders, const Results& results,
+                                    size_t max_columns) {
+  const std::vector<ContenderPanel> panels = PanelsByRatio(contenders, results, max_columns);
   // The narrowest rows that are no more in number, so that four panels stand two and two.
   const size_t row_count = FillRows(panels, max_columns).size();
   size_t columns = 1;

@@ -14,14 +14,16 @@ struct ContenderPanel {
   VariantList contenders;
 };
 
-// Returns a panel for each ratio, in ascending order, and a last one for the outside models. If the
-// first contender is the original, it leads every panel. A panel of more than `most` contenders is
-// continued in another; `most` must be at least 2.
-std::vector<ContenderPanel> PanelsByRatio(const VariantList& contenders, size_t most);
+// Returns a panel for each size class, from the largest, and a last one for the outside models. If
+// the first contender is the original, it leads every panel. A panel of more than `most` contenders
+// is continued in another; `most` must be at least 2.
+std::vector<ContenderPanel> PanelsByRatio(const VariantList& contenders, const Results& results,
+                                          size_t most);
 
 using PanelRow = std::vector<ContenderPanel>;
 
 // Returns the panels of PanelsByRatio(), arranged in rows of at most `max_columns` contenders.
-std::vector<PanelRow> ArrangePanels(const VariantList& contenders, size_t max_columns);
+std::vector<PanelRow> ArrangePanels(const VariantList& contenders, const Results& results,
+                                    size_t max_columns);
 
 }  // namespace winnow

@@ -17,6 +17,8 @@ constexpr double kRowGap = 10;
 constexpr double kTickLabelHeight = 22;
 constexpr double kLineHeight = 16;
 constexpr double kNarrowestText = 440;  // of the legend and the notes
+constexpr SvgPoint kPaperPanel{290,
+                               190};  // with its labels, it prints at about 8 points in a column
 constexpr double kBoldWidening = 1.1;
 
 constexpr TextStyle kTitle{.size = 13, .bold = true};
@@ -128,13 +130,8 @@ double Position(const PlotAxis& axis, double value) {
   return axis.logarithmic ? std::log10(value) : value;
 }
 
-}  // namespace
-
-double PlotArea::X(double value) const { return x.Horizontal(box).Pixel(Position(x, value)); }
-
-double PlotArea::Y(double value) const { return y.Vertical(box).Pixel(Position(y, value)); }
-
-std::string DrawPlotGrid(const PlotGrid& grid) {
+// `narrowest_text` is the least width for the legend and the notes. At 0, they take the sheet's.
+PaperPage DrawSheet(const PlotGrid& grid, double narrowest_text) {
   const std::vector<Row> rows = MakeRows(grid);
   const std::vector<double> edges = ColumnEdges(rows, grid.panel_width);
   Svg svg;
@@ -151,12 +148,41 @@ std::string DrawPlotGrid(const PlotGrid& grid) {
       bottom = std::max(bottom, DrawCell(svg, row[i], box, left_room));
     }
   }
-  const double left = edges.front();
-  const double width = std::max(kNarrowestText, edges.back() + grid.panel_width - left);
+  const double left = narrowest_text > 0 ? edges.front() : kMargin;
+  const double width = std::max(narrowest_text, edges.back() + grid.panel_width - left);
   bottom = DrawLegend(svg, grid.legend, {left, bottom + kRowGap}, width);
   bottom = DrawColourBar(svg, grid.colour_bar, {left, bottom});
   bottom = DrawNotes(svg, grid.notes, {left, bottom + 2}, width);
-  return svg.Document(left + width + kPanelGap, bottom + kMargin, grid.description);
+  const SvgPoint size{left + width + kPanelGap, bottom + kMargin};
+  return {svg.Document(size.x, size.y, grid.description), size.x, size.y};
+}
+
+PaperPage DrawPage(const PlotGrid& grid, size_t index) {
+  PlotGrid page{.panels = {grid.panels[index]},
+                .max_columns = 1,
+                .panel_width = grid.fixed_size ? grid.panel_width : kPaperPanel.x,
+                .panel_height = grid.fixed_size ? grid.panel_height : kPaperPanel.y,
+                .legend = grid.legend,
+                .colour_bar = grid.colour_bar,
+                .description = grid.description};
+  if (grid.panels.size() == 1) page.panels[0].title.clear();
+  std::ranges::copy_if(grid.panels, std::back_inserter(page.panels),
+                       [&](const PlotPanel& panel) { return panel.under == index; });
+  return DrawSheet(page, grid.colour_bar.steps.empty() ? 0 : kNarrowestText);
+}
+
+}  // namespace
+
+double PlotArea::X(double value) const { return x.Horizontal(box).Pixel(Position(x, value)); }
+
+double PlotArea::Y(double value) const { return y.Vertical(box).Pixel(Position(y, value)); }
+
+Drawing DrawPlotGrid(const PlotGrid& grid) {
+  Drawing drawing{DrawSheet(grid, kNarrowestText).svg};
+  for (size_t i = 0; i < grid.panels.size(); ++i) {
+    if (!grid.panels[i].under) drawing.pages.push_back(DrawPage(grid, i));
+  }
+  return drawing;
 }
 
 size_t PanelsPerRow(size_t count, size_t max_columns) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "report/plot/axis.h"
+#include "report/plot/figure.h"
 #include "report/plot/legend.h"
 #include "report/plot/svg.h"
 
@@ -37,6 +38,8 @@ struct PlotPanel {
   std::function<void(Svg&, const PlotArea&)> draw;
   bool starts_row = false;  // even if the row before has room
   double height_share = 1;  // of the grid's panel height
+  // The index of the panel under which it stays on a paper's page. It is otherwise alone there.
+  std::optional<size_t> under;
 };
 
 // The contents and layout of a figure. A panel whose y axis and y title equal those of its left
@@ -46,17 +49,18 @@ struct PlotGrid {
   size_t max_columns = 3;         // rows are evened out: four panels stand two and two
   double panel_width = 260;       // of the plot area, in pixels
   double panel_height = 200;
-  bool lettered = false;  // titles start with "(a) ", "(b) " and so on
+  bool fixed_size = false;  // the panels' drawing depends on that size, so a paper's page keeps it
+  bool lettered = false;    // titles start with "(a) ", "(b) " and so on
   std::vector<LegendEntry> legend;
   ColourBar colour_bar;
   std::vector<std::string> notes;  // a paragraph each
   std::string description;         // for a screen reader
 };
 
-// Returns the figure as an SVG document. Each panel is a group of class "panel" that holds its
+// Draws the figure. In its SVG documents each panel is a group of class "panel" that holds its
 // title (in a group "title"), its axes (groups "axis" and "x-axis"), the data, and the frame (a
 // <rect> in a group "frame"). The groups "legend" and "notes" follow.
-std::string DrawPlotGrid(const PlotGrid& grid);
+Drawing DrawPlotGrid(const PlotGrid& grid);
 
 // How many of `count` panels stand in each row but the last, when rows are evened out.
 size_t PanelsPerRow(size_t count, size_t max_columns);

@@ -2,10 +2,17 @@
 
 #include <vector>
 
+#include "report/analysis/size_classes.h"
 #include "report/results/csv.h"
 
 namespace winnow {
 namespace {
+
+// Results of version 0.1.0 do not record it, and their table stays as it was.
+bool HasRemoved(const Results& results) {
+  return std::ranges::any_of(
+      results.variants, [](const VariantResult& variant) { return variant.removed.has_value(); });
+}
 
 std::string ResultRows(const VariantFigures& measured, const Results& results) {
   const VariantResult& variant = measured.first();
@@ -18,12 +25,13 @@ std::string ResultRows(const VariantFigures& measured, const Results& results) {
          OrNull(variant.stock_bytes), measured.degenerate(), source, samples, metric},
         estimate);
     if (HasActiveParameters(results)) cells.push_back(OrNull(variant.active_parameters));
+    if (HasRemoved(results)) cells.push_back(OrNull(RemovedShare(variant, results)));
     return CsvRow(cells);
   };
   std::string rows;
   for (const SourceResult& source : results.sources) {
     if (!measured.MeasuredOn(source)) continue;
-    for (const Metric& metric : MetricsOf(source.kind, results)) {
+    for (const Metric& metric : MetricsOf(source, results)) {
       rows += row(source.name, SampleCount(results, source), metric.key,
                   measured.Get(metric, source.name));
     }
@@ -36,7 +44,7 @@ std::string DifferenceRows(const VariantFigures& a, const VariantFigures& b,
   std::string rows;
   for (const SourceResult& source : results.sources) {
     if (!a.MeasuredOn(source) || !b.MeasuredOn(source)) continue;
-    for (const Metric& metric : MetricsOf(source.kind, results)) {
+    for (const Metric& metric : MetricsOf(source, results)) {
       rows += CsvRow(WithEstimate({a.name, b.name, source.name, metric.key},
                                   PairedDifference(a, b, metric, source.name)));
     }
@@ -50,7 +58,8 @@ std::string ResultsCsv(const Analysis& analysis) {
   std::string csv =
       "name,kind,method,ratio,seed,bytes,stock_bytes,degenerate,source,samples,metric,value,low,"
       "high";
-  csv += HasActiveParameters(analysis.results) ? ",active_parameters\n" : "\n";
+  csv += HasActiveParameters(analysis.results) ? ",active_parameters" : "";
+  csv += HasRemoved(analysis.results) ? ",removed\n" : "\n";
   for (const VariantFigures& variant : analysis.variants)
     csv += ResultRows(variant, analysis.results);
   for (const VariantFigures& contender : analysis.contenders) {
@@ -68,6 +77,22 @@ std::string DifferencesCsv(const Analysis& analysis) {
     }
   }
   return csv;
+}
+
+std::string MarksCsv(const Results& results) {
+  std::string rows;
+  for (const SourceResult& source : results.sources) {
+    for (const VariantResult& variant : results.variants) {
+      if (source.kind != SourceKind::kTasks || !variant.tasks.contains(source.name)) continue;
+      for (size_t i = 0; i < source.ids.size(); ++i) {
+        const TaskResult& mark = variant.tasks.at(source.name)[i];
+        rows += CsvRow({variant.name, source.name, source.ids[i], mark.score, mark.found,
+                        source.prompts.empty() ? "" : source.references[i], OrNull(mark.tokens),
+                        OrNull(mark.stopped), mark.text});
+      }
+    }
+  }
+  return rows.empty() ? "" : "name,source,id,score,found,reference,tokens,stopped,text\n" + rows;
 }
 
 std::string CompletionsCsv(const Results& results) {

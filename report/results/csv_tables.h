@@ -17,5 +17,7 @@ std::string DifferencesCsv(const Analysis& analysis);
 
 // Returns completions.csv: a row for each variant, source and prompt. It is empty without prompts.
 std::string CompletionsCsv(const Results& results);
+// Returns a row for each variant's answer to each task, or nothing if the run has no tasks.
+std::string MarksCsv(const Results& results);
 
 }  // namespace winnow

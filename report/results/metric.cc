@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
 
@@ -65,8 +66,11 @@ std::string Metric::FormatDifference(double difference) const {
   return sign + (notation == Notation::kFourDigits ? Significant<3>(size) : Format(size));
 }
 
-std::vector<Metric> MetricsOf(SourceKind kind, const Results& results) {
-  switch (kind) {
+std::vector<Metric> MetricsOf(const SourceResult& source, const Results& results) {
+  switch (source.kind) {
+    case SourceKind::kTasks:
+      if (source.prompts.empty()) return {RankingMetric(source)};
+      return {RankingMetric(source), Metric::kTaskLength, Metric::kTaskStopRate};
     case SourceKind::kText:
       return {Metric::kPerplexity, Metric::kKl,  Metric::kKlP90, Metric::kKlP95,
               Metric::kKlP99,      Metric::kJsd, Metric::kTop1};
@@ -82,6 +86,13 @@ std::vector<Metric> MetricsOf(SourceKind kind, const Results& results) {
   return metrics;
 }
 
+bool IsMedian(const Metric& metric, const Results& results) {
+  return metric == Metric::kCrossPerplexity || metric == Metric::kCrossPerplexityNoPrompt ||
+         std::ranges::any_of(results.answer_metrics, [&](const RegisteredMetric& registered) {
+           return registered.name == metric.key && registered.style.kind == MetricKind::kMedian;
+         });
+}
+
 Json ValueOf(const RegisteredMetric& metric, const CompletionResult& answer) {
   const auto found = answer.values.find(metric.name);
   if (found == answer.values.end()) return {};
@@ -94,12 +105,18 @@ bool HasFault(const RegisteredMetric& metric, const CompletionResult& answer) {
 
 Metric RankingMetric(const SourceResult& source) {
   if (source.kind == SourceKind::kText) return Metric::kKl;
+  if (source.kind == SourceKind::kTasks)
+    return source.is_accuracy ? Metric::kTaskAccuracy : Metric::kMeanScore;
   const bool normalized = source.benchmark.empty() || source.benchmark == "hellaswag";
   return normalized ? Metric::kAccuracyNormalized : Metric::kAccuracy;
 }
 
+std::string MetricName(const Metric& metric) {
+  return metric == Metric::kKl ? "KL" : absl::AsciiStrToLower(std::string(metric.heading));
+}
+
 std::string SourceTitle(const SourceResult& source) {
-  constexpr std::array kTitles = {"Prompts: ", "Text: ", "Multiple choice: "};
+  constexpr std::array kTitles = {"Prompts: ", "Text: ", "Multiple choice: ", "Tasks: "};
   return kTitles.at(static_cast<size_t>(source.kind)) + source.name;
 }
 

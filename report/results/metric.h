@@ -56,6 +56,10 @@ struct Metric {
   static const Metric kDiversity4;
   static const Metric kAccuracy;
   static const Metric kAccuracyNormalized;
+  static const Metric kTaskAccuracy;
+  static const Metric kMeanScore;
+  static const Metric kTaskLength;
+  static const Metric kTaskStopRate;
 };
 
 inline constexpr Metric Metric::kPerplexity{SourceKind::kText, "perplexity", "Perplexity",
@@ -91,21 +95,33 @@ inline constexpr Metric Metric::kAccuracy{SourceKind::kChoices, "accuracy", "Acc
                                           Notation::kPercent};
 inline constexpr Metric Metric::kAccuracyNormalized{SourceKind::kChoices, "accuracy_normalized",
                                                     "Normalised accuracy", Notation::kPercent};
+inline constexpr Metric Metric::kTaskAccuracy{SourceKind::kTasks, "task_accuracy", "Accuracy",
+                                              Notation::kPercent};
+inline constexpr Metric Metric::kMeanScore{SourceKind::kTasks, "mean_score", "Mean score",
+                                           Notation::kThreeDigits};
+inline constexpr Metric Metric::kTaskLength{SourceKind::kTasks, "task_length", "Mean length",
+                                            Notation::kTenths};
+inline constexpr Metric Metric::kTaskStopRate{SourceKind::kTasks, "task_stop_rate", "Stop rate",
+                                              Notation::kRate};
 
-// Returns the metrics of one kind of source, in the order of the tables. They must not outlive the
-// results.
-std::vector<Metric> MetricsOf(SourceKind kind, const Results& results);
+// Returns the metrics of a source, in the order of the tables. They must not outlive the results.
+std::vector<Metric> MetricsOf(const SourceResult& source, const Results& results);
+// Returns whether the metric is a median over the answers to a source of prompts.
+bool IsMedian(const Metric& metric, const Results& results);
 
 // Returns the answer's value as the files hold it: true or false for a rate, a number, or null.
 Json ValueOf(const RegisteredMetric& metric, const CompletionResult& answer);
 // Returns whether the metric measures a fault, such as looping, and this answer has that fault.
 bool HasFault(const RegisteredMetric& metric, const CompletionResult& answer);
 
-// Returns the metric that ranks variants on a source: KL for text, and normalised accuracy for
-// choices, or plain accuracy if the source's benchmark is published with that alone.
+// Returns the metric that ranks variants on a source: KL for text, the accuracy or mean score for
+// tasks, and normalised accuracy for choices, or plain accuracy if the source's benchmark is
+// published with that alone.
 Metric RankingMetric(const SourceResult& source);
+// Returns a ranking metric's name within a sentence: "KL", "normalised accuracy".
+std::string MetricName(const Metric& metric);
 
-// Returns "Text: wiki", "Prompts: chat" or "Multiple choice: arc".
+// Returns "Text: wiki", "Prompts: chat", "Tasks: sums" or "Multiple choice: arc".
 std::string SourceTitle(const SourceResult& source);
 
 // Returns a share of the experts as "25%" or "12.5%".

@@ -10,6 +10,7 @@
 
 #include "io/files.h"
 #include "report/results/estimate.h"
+#include "report/results/limits.h"
 #include "strategy/metric_style.h"
 #include "text/question_graph.h"
 
@@ -83,6 +84,15 @@ struct ChoiceResult {
   std::optional<double> right_probability;
 };
 
+// The mark for one variant's answer to one task. An outside grader gives only the score.
+struct TaskResult {
+  double score = 0;
+  std::string found;  // what the checker compared
+  std::string text;   // the answer; kept only with the marks of a source's first checker
+  std::optional<int> tokens;
+  std::optional<bool> stopped;
+};
+
 // The measurements of one variant's answer to one question of the depth study.
 struct DepthAnswer {
   std::optional<double> min_k;
@@ -111,8 +121,14 @@ struct VariantResult {
   std::string name;  // unique in the run: "original", "reap-25", "reap-25-seed1"
   VariantKind kind = VariantKind::kCompressed;
   std::string method;  // when compressed, with its options: "m-smoe:distance=cosine"
-  // The share of experts removed. An outside variant has one if it is the original with fewer.
+  // The options that it leaves at their defaults while another variant of its method sets them.
+  std::string defaults;
+  std::string label;  // what a report calls its method, if the user says; it is not stored
+  // The share of experts that was asked to be removed. An outside variant has one if it is the
+  // original with fewer.
   std::optional<double> ratio;
+  // The share of the experts' weights that really was removed. Read it through RemovedShare().
+  std::optional<double> removed;
   std::optional<uint64_t> seed;  // when compressed
   // Variants that differ only in their seed share this name, "reap-25". Any other has its own.
   std::string contender;
@@ -125,24 +141,29 @@ struct VariantResult {
   std::map<std::string, PromptResult> prompts;
   std::map<std::string, TextResult> text;
   std::map<std::string, std::vector<ChoiceResult>> choices;  // one per item
-  std::vector<DepthAnswer> depth;                            // one per question, or none
+  std::map<std::string, std::vector<TaskResult>> tasks;  // one per task; any variant may lack it
+  std::vector<DepthAnswer> depth;                        // one per question, or none
 
   std::map<int, ExpertGroups> groups;  // by decoder layer, for a variant that has a plan
   // By decoder layer, for a few layers. An expert that no token reached has no point.
   std::map<int, std::vector<ExpertPoint>> subspace;
 };
 
-enum class SourceKind { kPrompts, kText, kChoices };
+enum class SourceKind { kPrompts, kText, kChoices, kTasks };
 // The names of SourceKind in results.json.
-inline constexpr std::array<const char*, 3> kSourceKinds = {"prompts", "text", "choices"};
+inline constexpr std::array<const char*, 4> kSourceKinds = {"prompts", "text", "choices", "tasks"};
 
 // Describes one source of evaluation data. Its name is unique among the sources of its kind.
 struct SourceResult {
   SourceKind kind = SourceKind::kText;
   std::string name;                  // in any script; see FileNameFor()
   std::string description;           // in words: "16 sequences, 4096 tokens"
-  std::vector<std::string> prompts;  // as people read them, for kPrompts
+  std::vector<std::string> prompts;  // as people read them, for kPrompts and kTasks
   std::string benchmark;             // for kChoices in a benchmark's form: "mmlu"
+  // For kTasks. `prompts` and `references` are empty unless the variants have their answers' text.
+  std::vector<std::string> ids;
+  std::vector<std::string> references;
+  bool is_accuracy = true;  // whether every score is from 0 to 1
 };
 
 // The depth study's questions, and how the answers were measured.
@@ -178,6 +199,7 @@ struct Results {
 
   std::vector<SourceResult> sources;  // in the config's order within each kind
   std::vector<RegisteredMetric> answer_metrics;
+  Limits limits;
   std::optional<DepthStudy> depth;
   int experts = 0;  // of the original, in each MoE layer
   // REAP's saliency of the original's experts, by decoder layer. Empty without calibration.

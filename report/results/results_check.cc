@@ -28,6 +28,18 @@ size_t Samples(const PromptResult& result) { return result.completions.size(); }
 size_t Samples(const TextResult& result) { return result.rows.size(); }
 size_t Samples(const std::vector<ChoiceResult>& items) { return items.size(); }
 
+void CheckTasks(const VariantResult& variant, const Results& results) {
+  for (const auto& marked : variant.tasks) {
+    const auto source = std::ranges::find_if(results.sources, [&](const SourceResult& one) {
+      return one.kind == SourceKind::kTasks && one.name == marked.first;
+    });
+    if (source == results.sources.end())
+      throw InputError("tasks: ", Excerpt(marked.first), " is no such source");
+    AtPlace("tasks." + marked.first,
+            [&] { CheckCount(marked.second.size(), source->ids.size(), "samples"); });
+  }
+}
+
 void CheckSources(const std::vector<SourceResult>& sources) {
   std::set<std::pair<SourceKind, std::string>> seen;
   for (const SourceResult& source : sources) {
@@ -37,6 +49,10 @@ void CheckSources(const std::vector<SourceResult>& sources) {
       }
       if (!seen.emplace(source.kind, source.name).second) {
         throw InputError("an earlier source of its kind has the name ", source.name, " too");
+      }
+      if (source.kind == SourceKind::kTasks && !source.prompts.empty()) {
+        CheckCount(source.prompts.size(), source.ids.size(), "prompts");
+        CheckCount(source.references.size(), source.ids.size(), "references");
       }
     });
   }
@@ -111,7 +127,9 @@ void CheckIdentity(const VariantResult& variant, const Results& results) {
       throw InputError("an earlier variant has the name ", Excerpt(variant.name), " too");
     }
     if (other->contender != variant.contender) continue;
+    const auto source_name = [](const auto& entry) { return entry.first; };
     if (!compressed || other->seed == variant.seed ||
+        !std::ranges::equal(other->tasks, variant.tasks, {}, source_name, source_name) ||
         std::tie(other->kind, other->method, other->ratio) !=
             std::tie(variant.kind, variant.method, variant.ratio)) {
       throw InputError("it shares its 'contender' with ", Excerpt(other->name),
@@ -125,6 +143,7 @@ void CheckVariant(const VariantResult& variant, const Results& results) {
   CheckMeasured(variant, results, SourceKind::kPrompts, &VariantResult::prompts);
   CheckMeasured(variant, results, SourceKind::kText, &VariantResult::text);
   CheckMeasured(variant, results, SourceKind::kChoices, &VariantResult::choices);
+  CheckTasks(variant, results);
   if (!variant.depth.empty()) {
     CheckCount(variant.depth.size(), results.depth ? results.depth->graph.questions.size() : 0,
                "answers under 'depth'");
@@ -142,8 +161,11 @@ void CheckVariant(const VariantResult& variant, const Results& results) {
 void CheckAnswerMetrics(const std::vector<RegisteredMetric>& metrics) {
   std::set<std::string_view> names;
   std::set<std::string_view> headings;
+  for (const Metric& built_in :
+       {Metric::kTaskAccuracy, Metric::kMeanScore, Metric::kTaskLength, Metric::kTaskStopRate})
+    names.insert(built_in.key);
   for (const SourceKind kind : {SourceKind::kPrompts, SourceKind::kText, SourceKind::kChoices}) {
-    for (const Metric& built_in : MetricsOf(kind, {})) {
+    for (const Metric& built_in : MetricsOf({kind}, {})) {
       names.insert(built_in.key);
       headings.insert(built_in.heading);
     }
@@ -185,6 +207,7 @@ void CheckAnswerMetrics(const std::vector<RegisteredMetric>& metrics) {
 void CheckResults(const Results& results) {
   CheckAnswerMetrics(results.answer_metrics);
   CheckSources(results.sources);
+  AtPlace("limits", [&] { CheckLimits(results.limits, results.sources); });
   if (results.variants.empty()) throw InputError("'variants' is empty");
   for (size_t i = 0; i < results.variants.size(); ++i) {
     AtPlace(absl::StrCat("variants[", i, "]"), [&] { CheckVariant(results.variants[i], results); });

@@ -206,6 +206,20 @@ std::vector<ChoiceResult> ParseChoices(const Json& json) {
   });
 }
 
+std::vector<TaskResult> ParseTasks(const Json& json) {
+  return ParseList(json, "", [](const Json& item) {
+    return TaskResult{Get<double>(item, "score"), Find<std::string>(item, "found").value_or(""),
+                      Find<std::string>(item, "text").value_or(""), Find<int>(item, "tokens"),
+                      Find<bool>(item, "stopped")};
+  });
+}
+
+Limit ParseStoredLimit(const Json& json) {
+  return ParseLimit(GetKind<LimitKind>(json, kLimitKinds),
+                    Find<std::string>(json, "source").value_or(""),
+                    DumpLine(Present(json, "value")));
+}
+
 ExpertGroups ParseGroups(const Json& json) {
   return ParseList(json, "",
                    [](const Json& group) { return As<std::vector<int>>(group, "group"); });
@@ -231,7 +245,9 @@ VariantResult ParseVariant(const Metrics& metrics, const Json& json) {
   variant.name = Get<std::string>(json, "name");
   variant.kind = GetKind<VariantKind>(json, kVariantKinds);
   variant.method = Find<std::string>(json, "method").value_or("");
+  variant.defaults = Find<std::string>(json, "defaults").value_or("");
   variant.ratio = ratio;
+  if (json.contains("removed")) variant.removed = GetNullable(json, "removed", 0.0, 1.0);
   variant.seed = GetSeed(json);
   variant.contender = Get<std::string>(json, "contender");
   variant.bytes = GetNullable<int64_t>(json, "bytes", 0);
@@ -243,6 +259,7 @@ VariantResult ParseVariant(const Metrics& metrics, const Json& json) {
       GetMap<std::string>(json, "prompts", std::bind_front(ParsePrompts, std::cref(metrics)));
   variant.text = GetMap<std::string>(json, "text", ParseText);
   variant.choices = GetMap<std::string>(json, "choices", ParseChoices);
+  if (json.contains("tasks")) variant.tasks = GetMap<std::string>(json, "tasks", ParseTasks);
   variant.depth = GetList(json, "depth", ParseAnswer);
   variant.groups = GetMap<int>(json, "groups", ParseGroups);
   variant.subspace = GetMap<int>(json, "subspace", ParsePoints);
@@ -250,9 +267,15 @@ VariantResult ParseVariant(const Metrics& metrics, const Json& json) {
 }
 
 SourceResult ParseSource(const Json& json) {
-  return {GetKind<SourceKind>(json, kSourceKinds), Get<std::string>(json, "name"),
-          Get<std::string>(json, "description"), Get<std::vector<std::string>>(json, "prompts"),
-          Find<std::string>(json, "benchmark").value_or("")};
+  using Texts = std::vector<std::string>;
+  return {GetKind<SourceKind>(json, kSourceKinds),
+          Get<std::string>(json, "name"),
+          Get<std::string>(json, "description"),
+          Get<std::vector<std::string>>(json, "prompts"),
+          Find<std::string>(json, "benchmark").value_or(""),
+          Find<Texts>(json, "ids").value_or(Texts()),
+          Find<Texts>(json, "references").value_or(Texts()),
+          Find<bool>(json, "is_accuracy").value_or(true)};
 }
 
 DepthStudy ParseStudy(const Json& json) {
@@ -295,6 +318,7 @@ Results ParseResults(const Json& json) {
     return shares;
   });
   results.answer_metrics = GetMetrics(json);
+  if (json.contains("limits")) results.limits = GetList(json, "limits", ParseStoredLimit);
   results.variants =
       GetList(json, "variants", std::bind_front(ParseVariant, std::cref(results.answer_metrics)));
   CheckResults(results);

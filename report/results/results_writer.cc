@@ -2,7 +2,6 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +9,7 @@
 
 #include "io/atomic_output.h"
 #include "io/json.h"
+#include "report/analysis/shipping.h"
 #include "report/analysis/verdict.h"
 #include "report/report.h"
 
@@ -98,6 +98,18 @@ Json ChoicesJson(const std::vector<ChoiceResult>& items) {
   });
 }
 
+Json TasksJson(const std::vector<TaskResult>& items) {
+  return List(items, [](const TaskResult& item) {
+    Json json = {{"score", item.score}};
+    if (!item.tokens) return json;
+    json.update({{"found", item.found},
+                 {"text", item.text},
+                 {"tokens", *item.tokens},
+                 {"stopped", OrNull(item.stopped)}});
+    return json;
+  });
+}
+
 Json PointsJson(const std::vector<ExpertPoint>& points) {
   return List(points, [](const ExpertPoint& point) {
     return Json{{"expert", point.expert}, {"x", point.x}, {"y", point.y}};
@@ -112,6 +124,8 @@ Json FiguresJson(const Results& results, const VariantFigures& measured) {
   json["kind"] = kVariantKinds.at(static_cast<size_t>(variant.kind));
   json["method"] = variant.method.empty() ? Json() : Json(variant.method);
   json["ratio"] = OrNull(variant.ratio);
+  if (variant.removed) json["removed"] = *variant.removed;
+  if (!variant.defaults.empty()) json["defaults"] = variant.defaults;
   json["bytes"] = OrNull(variant.bytes);
   json["remarks"] = variant.remarks;
   json["stock_bytes"] = OrNull(variant.stock_bytes);
@@ -119,15 +133,10 @@ Json FiguresJson(const Results& results, const VariantFigures& measured) {
   json["degenerate"] = measured.degenerate();
   json["faults"] = measured.faults;
   Json& metrics = json["metrics"] = Json::object();
-  for (const SourceKind kind : {SourceKind::kText, SourceKind::kPrompts, SourceKind::kChoices}) {
-    std::set<std::string> names;
-    for (const SourceResult& source : results.sources) {
-      if (source.kind == kind && measured.MeasuredOn(source)) names.insert(source.name);
-    }
-    for (const std::string& source : names) {
-      for (const Metric& metric : MetricsOf(kind, results))
-        metrics[source][std::string(metric.key)] = ToJson(measured.Get(metric, source));
-    }
+  for (const SourceResult* source : SourcesByWeight(results)) {
+    if (!measured.MeasuredOn(*source)) continue;
+    for (const Metric& metric : MetricsOf(*source, results))
+      metrics[source->name][std::string(metric.key)] = ToJson(measured.Get(metric, source->name));
   }
   return json;
 }
@@ -140,6 +149,7 @@ Json VariantJson(const Results& results, const VariantFigures& measured) {
   json["prompts"] = Object(variant.prompts, std::bind_front(PromptJson, std::cref(results)));
   json["text"] = Object(variant.text, TextJson);
   json["choices"] = Object(variant.choices, ChoicesJson);
+  if (!variant.tasks.empty()) json["tasks"] = Object(variant.tasks, TasksJson);
   json["depth"] = List(variant.depth, [](const DepthAnswer& answer) {
     return Json{{"min_k", OrNull(answer.min_k)}, {"score", OrNull(answer.score)}};
   });
@@ -155,18 +165,24 @@ Json ContenderJson(const Results& results, const VariantFigures& contender) {
   return json;
 }
 
+Json NameOrNull(const VariantFigures* measured) {
+  return measured != nullptr ? Json(measured->name) : Json();
+}
+
 Json PickJson(const Pick& pick) {
-  const auto name = [](const VariantFigures* measured) {
-    return measured != nullptr ? Json(measured->name) : Json();
-  };
+  const auto name = NameOrNull;
   Json json;
   json["ratio"] = pick.ratio;
+  json["removed"] = pick.removed;
   json["source"] = pick.source;
   json["metric"] = pick.metric.key;
   json["outcome"] = kOutcomes.at(static_cast<size_t>(pick.outcome));
   json["winner"] = name(pick.winner);
   json["runner_up"] = name(pick.runner_up);
   json["difference"] = ToJson(pick.difference);
+  json["tested_difference"] = ToJson(pick.tested_difference);
+  json["leader"] = name(pick.leader);
+  json["ruled_out"] = List(pick.ruled_out, [](const Defeat& defeat) { return defeat.loser->name; });
   json["also_close"] = List(pick.also_close, name);
   json["degenerate"] = List(pick.degenerate, name);
   json["unranked"] = List(pick.unranked, name);
@@ -176,6 +192,21 @@ Json PickJson(const Pick& pick) {
   return json;
 }
 
+Json LimitJson(const Limit& limit) {
+  return {{"kind", kLimitKinds.at(static_cast<size_t>(limit.kind))},
+          {"source", limit.source.empty() ? Json() : Json(limit.source)},
+          {"value", limit.value}};
+}
+
+Json ShippingJson(const Shipping& shipping) {
+  return {{"ship", NameOrNull(shipping.choice)},
+          {"contenders", List(shipping.trials, [](const Trial& trial) {
+             return Json{{"name", trial.contender->name},
+                         {"standing", kStandings.at(static_cast<size_t>(trial.standing))},
+                         {"reason", trial.reason}};
+           })}};
+}
+
 Json SourceJson(const SourceResult& source) {
   Json json;
   json["kind"] = kSourceKinds.at(static_cast<size_t>(source.kind));
@@ -183,6 +214,11 @@ Json SourceJson(const SourceResult& source) {
   json["description"] = source.description;
   json["prompts"] = source.prompts;
   if (!source.benchmark.empty()) json["benchmark"] = source.benchmark;
+  if (source.kind == SourceKind::kTasks) {
+    json.update({{"ids", source.ids},
+                 {"references", source.references},
+                 {"is_accuracy", source.is_accuracy}});
+  }
   return json;
 }
 
@@ -212,6 +248,10 @@ void WriteResults(const Analysis& analysis, const Path& run_folder, const Before
   json["kernel_fallbacks"] = results.kernel_fallbacks;
   json["warnings"] = results.warnings;
   json["verdict"] = List(Picks(analysis), PickJson);
+  if (!results.limits.empty()) {
+    json["limits"] = List(results.limits, LimitJson);
+    json["shipping"] = ShippingJson(DecideShipping(analysis));
+  }
   json["contenders"] =
       List(analysis.contenders, std::bind_front(ContenderJson, std::cref(results)));
   json["timings"] = List(results.timings, [](const Timing& timing) {

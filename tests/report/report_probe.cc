@@ -1,4 +1,5 @@
-// report_probe estimators FILE: quantiles and densities of {"values" (ascending), "q", "at"}.
+// report_probe statistics FILE: quantiles and densities of {"values" (ascending), "q", "at"}, and
+//   the bound of Student's t for each [tail, freedom] of "student".
 // report_probe bootstrap FILE: the replicates of the mean and of each quantile "q" of "values",
 //   which have "weights" and belong to the "owners" among so many "samples", under a "seed".
 // report_probe results RUN_DIR: rewrites results.json and prints the terminal's summary.
@@ -27,6 +28,8 @@ void PrintStatistics(const Path& file) {
   for (const double x : Get<std::vector<double>>(request, "at")) {
     answer["densities"].push_back(density.At(x));
   }
+  for (const Json& pair : Member(request, "student"))
+    answer["student"].push_back(StudentBound(pair[0], pair[1]));
   std::cout << DumpIndented(answer);
 }
 

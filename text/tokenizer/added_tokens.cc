@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/tokenizer/pattern.h"
+#include "text/pattern.h"
 #include "text/tokenizer/unicode_versions.h"
 #include "text/tokenizer/utf8.h"
 #include "text/tokenizer/white_space.h"

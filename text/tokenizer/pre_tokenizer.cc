@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "text/pattern.h"
 #include "text/tokenizer/byte_level.h"
 #include "text/tokenizer/metaspace.h"
-#include "text/tokenizer/pattern.h"
 #include "text/tokenizer/steps.h"
 #include "text/tokenizer/unicode_versions.h"
 

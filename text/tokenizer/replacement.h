@@ -4,7 +4,7 @@
 #include <string>
 
 #include "io/json.h"
-#include "text/tokenizer/pattern.h"
+#include "text/pattern.h"
 #include "text/tokenizer/piece.h"
 
 namespace winnow {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "io/json.h"
-#include "text/tokenizer/pattern.h"
+#include "text/pattern.h"
 
 namespace winnow {
 

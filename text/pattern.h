@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace winnow {
 
@@ -14,12 +15,18 @@ class Pattern {
   // General categories, such as \p{L}, are those of Unicode 16. Throws an InputError if
   // `expression` is malformed.
   static Pattern Regex(const std::string& expression);
+  // Reads `expression` as Python's `re` does. Throws an InputError if it is malformed.
+  static Pattern Python(const std::string& expression);
   static Pattern Literal(const std::string& text);
 
   // Calls `visit` with the byte range of each match, from left to right. An empty match counts
   // unless it touches the match before it. Throws an InputError if the pattern backtracks too much.
   void ForEachMatch(std::string_view text,
                     const std::function<void(size_t begin, size_t end)>& visit) const;
+
+  // Returns a view of `text` for each match, from left to right: the first group that took part and
+  // is not empty, or the whole match if the pattern has no groups.
+  std::vector<std::string_view> FindAll(std::string_view text) const;
 
   bool MatchesAt(std::string_view text, size_t offset) const;
 

@@ -1,4 +1,4 @@
-#include "text/tokenizer/pattern.h"
+#include "text/pattern.h"
 
 #include <oniguruma.h>
 
@@ -88,6 +88,15 @@ class Search {
   size_t begin() const { return region_->beg[0]; }
   size_t end() const { return region_->end[0]; }
 
+  // The last match's first group that is not empty, or all of it if there are no groups.
+  std::string_view Captured() const {
+    for (int group = region_->num_regs > 1 ? 1 : 0; group < region_->num_regs; ++group) {
+      const int length = region_->end[group] - region_->beg[group];
+      if (length > 0) return text_.substr(region_->beg[group], length);
+    }
+    return {};
+  }
+
  private:
   struct Free {
     void operator()(OnigRegion* region) const { onig_region_free(region, /*free_self=*/1); }
@@ -119,6 +128,30 @@ struct Pattern::Compiled {
   Compiled(const Compiled&) = delete;
   Compiled& operator=(const Compiled&) = delete;
 
+  // Calls `visit` with the search at each match, and the offset from which it looked.
+  template <typename Visit>
+  void ForEach(std::string_view text, const Visit& visit) const {
+    Search search(text);
+    size_t offset = 0;
+    size_t previous_end = std::string_view::npos;
+    while (true) {
+      const int status = search.Next(regex, offset);
+      if (status == ONIG_MISMATCH) return;
+      if (status < 0) {
+        throw InputError("the pattern '", shown, "' failed at offset ", offset, ": ",
+                         Describe(status));
+      }
+      if (search.end() != previous_end) {
+        visit(search, offset);
+        offset = previous_end = search.end();
+      } else if (offset < text.size()) {
+        NextCharacter(text, offset);
+      } else {
+        return;
+      }
+    }
+  }
+
   std::string shown;
   OnigRegex regex = nullptr;
 };
@@ -129,6 +162,11 @@ Pattern Pattern::Regex(const std::string& expression) {
                                             ONIG_SYNTAX_ONIGURUMA));
 }
 
+Pattern Pattern::Python(const std::string& expression) {
+  CheckLength(expression);
+  return Pattern(std::make_shared<Compiled>(expression, expression, ONIG_SYNTAX_PYTHON));
+}
+
 Pattern Pattern::Literal(const std::string& text) {
   CheckLength(text);
   return Pattern(std::make_shared<Compiled>(text, text, ONIG_SYNTAX_ASIS));
@@ -136,25 +174,16 @@ Pattern Pattern::Literal(const std::string& text) {
 
 void Pattern::ForEachMatch(std::string_view text,
                            const std::function<void(size_t begin, size_t end)>& visit) const {
-  Search search(text);
-  size_t offset = 0;
-  size_t previous_end = std::string_view::npos;
-  while (true) {
-    const int status = search.Next(compiled_->regex, offset);
-    if (status == ONIG_MISMATCH) return;
-    if (status < 0) {
-      throw InputError("the tokenizer's pattern '", compiled_->shown, "' failed at offset ", offset,
-                       ": ", Describe(status));
-    }
-    if (search.end() != previous_end) {
-      visit(std::max(search.begin(), offset), search.end());  // \K can reach further back.
-      offset = previous_end = search.end();
-    } else if (offset < text.size()) {
-      NextCharacter(text, offset);
-    } else {
-      return;
-    }
-  }
+  compiled_->ForEach(text, [&](const Search& search, size_t offset) {
+    visit(std::max(search.begin(), offset), search.end());  // \K can reach further back.
+  });
+}
+
+std::vector<std::string_view> Pattern::FindAll(std::string_view text) const {
+  std::vector<std::string_view> found;
+  compiled_->ForEach(
+      text, [&](const Search& search, size_t /*offset*/) { found.push_back(search.Captured()); });
+  return found;
 }
 
 bool Pattern::MatchesAt(std::string_view text, size_t offset) const {
