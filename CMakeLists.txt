@@ -3,6 +3,7 @@ include(cmake/Packages.cmake)
 project(winnow VERSION 0.1.0 LANGUAGES CXX)
 
 option(WINNOW_CUDA "Use a CUDA compiler when there is one" ON)
+option(WINNOW_PDF "Write figures as PDF too, which needs librsvg" ON)
 option(WINNOW_TESTS "Define the targets `tests` and `benchmarks`, which are built on request" ON)
 option(WINNOW_WERROR "Treat warnings as errors" OFF)
 
@@ -38,8 +39,11 @@ target_include_directories(winnow_base PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(winnow_base PUBLIC
   absl::strings absl::str_format absl::flat_hash_map absl::flat_hash_set absl::time
   nlohmann_json::nlohmann_json PkgConfig::Oniguruma PkgConfig::Utf8proc PkgConfig::Yaml
-  CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB Arrow Threads::Threads ${CMAKE_DL_LIBS}
-  PRIVATE PkgConfig::Rsvg)
+  CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB Arrow Threads::Threads ${CMAKE_DL_LIBS})
+if(WINNOW_PDF)
+  target_link_libraries(winnow_base PRIVATE PkgConfig::Rsvg)
+  set_source_files_properties(report/paper/pdf.cc PROPERTIES COMPILE_DEFINITIONS WINNOW_WITH_PDF)
+endif()
 target_precompile_headers(winnow_base PRIVATE
   <algorithm> <filesystem> <functional> <map> <set> <sstream> <nlohmann/json.hpp>)
 set_source_files_properties(

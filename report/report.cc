@@ -8,6 +8,7 @@
 #include "io/atomic_output.h"
 #include "io/error.h"
 #include "io/file_name.h"
+#include "io/progress.h"
 #include "report/analysis/depth_analysis.h"
 #include "report/page/page.h"
 #include "report/paper/pdf.h"
@@ -85,7 +86,13 @@ void WriteReport(const Analysis& analysis, const Path& run_folder, const BeforeC
                          "; rename the source that is part of it");
       }
       files[figure.name + ".csv"] = figure.csv;
-      if (pdf == Pdf::kWith) files[figure.name + ".pdf"] = PdfOf(figure.drawing.pages);
+      if (pdf == Pdf::kWithout) continue;
+      if (std::string bytes = PdfOf(figure.drawing.pages); !bytes.empty()) {
+        files[figure.name + ".pdf"] = std::move(bytes);
+      } else {
+        Warn("this winnow was built with WINNOW_PDF off, so the figures are SVG only");
+        pdf = Pdf::kWithout;
+      }
     }
   }
   Update(run_folder / kResultsCsv, ResultsCsv(analysis), before);

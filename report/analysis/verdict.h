@@ -58,6 +58,8 @@ struct Pick {
   VariantList degenerate;
   VariantList unranked;  // without the metric
 
+  // Returns whether the winner is sound, has rivals and beats them all.
+  bool decided() const { return outcome == Outcome::kClear || outcome == Outcome::kOnlySound; }
   // Returns whether the winner answered any prompts, without which it cannot be found degenerate.
   bool checked() const { return winner != nullptr && !winner->first().prompts.empty(); }
 };

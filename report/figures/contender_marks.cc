@@ -71,8 +71,9 @@ void DrawEstimate(Svg& svg, const PlotArea& area, double x, const Estimate& esti
     const SvgPoint low = area.At(x, estimate.interval->low);
     const SvgPoint high = area.At(x, estimate.interval->high);
     const ShapeStyle pen{.stroke = marker.colour, .stroke_width = 1.2};
-    svg.Line(low, high, pen);
+    svg.Line(low, {high.x, std::max(high.y, area.box.top)}, pen);
     for (const SvgPoint& end : {low, high}) {
+      if (end.y < area.box.top) continue;
       svg.Line({end.x - kCapReach, end.y}, {end.x + kCapReach, end.y}, pen);
     }
   }

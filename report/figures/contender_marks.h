@@ -28,7 +28,7 @@ std::vector<LegendEntry> ContenderLegend(const VariantList& contenders, const Re
 void AddEstimate(ValueRange& range, const Estimate& estimate);
 
 // Draws the interval's bar and then the marker at `x`, as an SVG group of class "estimate" with
-// `title` as its tooltip.
+// `title` as its tooltip. A bar that passes the top of the area ends there, without a cap.
 void DrawEstimate(Svg& svg, const PlotArea& area, double x, const Estimate& estimate,
                   const MarkerStyle& marker, const std::string& title);
 

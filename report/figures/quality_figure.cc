@@ -112,7 +112,12 @@ void DrawPoints(Svg& svg, const PlotArea& area, std::vector<Point> points, const
 PlotAxis QualityAxis(const Metric& metric, const std::vector<Point>& points) {
   ValueRange range;
   for (const Point& point : points) AddEstimate(range, point.estimate);
-  if (metric == Metric::kCrossPerplexity) return LogarithmicAxis(range.least, range.most);
+  if (metric == Metric::kCrossPerplexity) {
+    // Where nearly half of the answers are empty, an interval reaches into the millions.
+    ValueRange medians;
+    for (const Point& point : points) medians.Add(point.estimate.value);
+    return LogarithmicAxis(range.least, std::min(range.most, 10 * medians.most));
+  }
   // Equal values get room on both sides, which for a KL of 0 would be below 0.
   const bool all_zero = range.least == 0 && range.most == 0;
   return LinearAxis(range.least, all_zero ? 1 : range.most, {.grid = true});

@@ -44,12 +44,15 @@ constexpr TextStyle kCell{.size = 11, .colour = kInkColour};
 constexpr TextStyle kRowHeading{.size = 11, .anchor = TextAnchor::kEnd, .colour = kMutedColour};
 constexpr ShapeStyle kFlagShade{.fill = "#d55e00", .fill_opacity = 0.09};
 
-PlotAxis SharedAxis(const ViolinSheet& sheet) {
+// Each row has its own axis, so that one broken variant does not flatten the violins of all sizes.
+PlotAxis AxisOf(const PanelRow& row, const ViolinSheet& sheet) {
   ValueRange range;
-  for (const auto& [contender, column] : sheet.columns) {
-    for (const double value : column.sorted) range.Add(value);
+  for (const ContenderPanel& panel : row) {
+    for (const VariantFigures* contender : panel.contenders) {
+      for (const double value : sheet.columns.at(contender).sorted) range.Add(value);
+    }
   }
-  return LogarithmicAxis(range.least, range.most);
+  return range.empty() ? LogarithmicAxis(1, 10) : LogarithmicAxis(range.least, range.most);
 }
 
 // Widens the columns of a figure that has few.
@@ -69,7 +72,6 @@ class SheetPainter {
                const Proportions& sizes)
       : sheet_(sheet),
         results_(results),
-        axis_(SharedAxis(sheet)),
         rows_(std::move(rows)),
         sizes_(sizes),
         column_width_(ColumnWidth(rows_, sizes)) {}
@@ -112,6 +114,7 @@ class SheetPainter {
 
   // Returns the row's bottom right corner.
   SvgPoint DrawRow(const PanelRow& row, double top) {
+    axis_ = AxisOf(row, sheet_);
     size_t label_lines = 1;
     for (const ContenderPanel& panel : row) {
       for (const VariantFigures* contender : panel.contenders) {
@@ -189,7 +192,7 @@ class SheetPainter {
 
   const ViolinSheet& sheet_;
   const Results& results_;
-  const PlotAxis axis_;
+  PlotAxis axis_;  // of the row that is being drawn
   const std::vector<PanelRow> rows_;
   const Proportions sizes_;
   const double column_width_;

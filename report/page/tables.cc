@@ -106,7 +106,8 @@ std::string VerdictRow(const VariantFigures& contender, const std::vector<Pick>&
   for (const SourceResult* source : SourcesByWeight(results)) {
     for (const Metric& metric : MainMetrics(*source, results)) {
       const bool wins = std::any_of(picks.begin(), picks.end(), [&](const Pick& pick) {
-        return pick.winner == &contender && pick.metric == metric && pick.source == source->name;
+        return pick.winner == &contender && pick.decided() && pick.metric == metric &&
+               pick.source == source->name;
       });
       cells +=
           Cell(contender.Get(metric, source->name), std::bind_front(&Metric::Format, metric), wins);
@@ -216,8 +217,8 @@ std::string VerdictSection(const Analysis& analysis) {
   return html +
          TextElement(
              "p", "note",
-             "Under each figure is its 95% interval, and the first of each "
-             "size is in bold. A variant is degenerate if it " +
+             "Under each figure is its 95% interval, and a variant that clearly beats "
+             "all others of its size is in bold. A variant is degenerate if it " +
                  DegeneracyRule(analysis.results) +
                  " than the original, with every seed and by more than chance. The verdict's "
                  "intervals are widened for all the comparisons that it makes.");

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <absl/strings/str_format.h>
+
 #include "io/concat.h"
 #include "report/analysis/distribution.h"
 #include "report/analysis/size_classes.h"
@@ -12,15 +14,13 @@
 namespace winnow {
 namespace {
 
-// Nothing is marked where all are too close to call.
-bool IsAmongBest(const VariantFigures& contender, const SizeClass& size, const Pick& pick) {
-  if (pick.outcome == Outcome::kClear || pick.outcome == Outcome::kOnlySound)
-    return &contender == pick.winner;
-  if (pick.outcome != Outcome::kTooClose) return false;
-  VariantList best = pick.also_close;
-  best.insert(best.end(), {pick.winner, pick.runner_up});
-  return best.size() + pick.unranked.size() < size.members.size() &&
-         std::ranges::count(best, &contender) > 0;
+// Writes a deviation with as many decimals as its `value` has, and without a per cent sign.
+std::string DeviationText(double deviation, const std::string& value, const Metric& metric) {
+  if (value.ends_with('%')) return absl::StrFormat("%.1f", 100 * deviation);
+  if (value.find('e') != value.npos) return metric.Format(deviation);
+  const size_t point = value.find('.');
+  return absl::StrFormat(
+      "%.*f", point == value.npos ? 0 : static_cast<int>(value.size() - point - 1), deviation);
 }
 
 class TableMaker {
@@ -47,7 +47,7 @@ class TableMaker {
       });
       MethodCell& cell = RowFor(contender.first(), table).cells[size - sizes_.begin()];
       // Two ratios of one method can come to the same size.
-      if (cell.contender == nullptr) cell = CellOf(contender, *size, table);
+      if (cell.contender == nullptr) cell = CellOf(contender, table);
     }
     return table;
   }
@@ -62,8 +62,7 @@ class TableMaker {
                                              std::vector<MethodCell>(columns_.size())});
   }
 
-  MethodCell CellOf(const VariantFigures& contender, const SizeClass& size,
-                    const MethodTable& table) const {
+  MethodCell CellOf(const VariantFigures& contender, const MethodTable& table) const {
     const Metric& metric = table.metric;
     const std::string& source = table.source->name;
     MethodCell cell{&contender, metric.Format(contender.Get(metric, source)->value)};
@@ -71,12 +70,11 @@ class TableMaker {
       std::vector<double> values;
       for (const VariantFigures* seed : contender.seeds)
         values.push_back(seed->Get(metric, source)->value);
-      const Metric shown = metric.notation == Notation::kFourDigits ? Metric::kKl : metric;
-      cell.deviation = shown.Format(std::sqrt(Variance(values)));
+      cell.deviation = DeviationText(std::sqrt(Variance(values)), cell.value, metric);
     }
     cell.best = std::ranges::any_of(picks_, [&](const Pick& pick) {
-      return pick.removed == size.removed && pick.source == source && pick.metric == metric &&
-             IsAmongBest(contender, size, pick);
+      return pick.winner == &contender && pick.source == source && pick.metric == metric &&
+             pick.decided();
     });
     return cell;
   }
@@ -108,7 +106,7 @@ std::string MethodTable::Key() const {
   return Concat("Columns give the share of the experts' weights that is removed",
                 compact ? ", with a merged expert counted once." : ".",
                 deviation ? " Values are the mean and the standard deviation over the seeds." : "",
-                best ? " Bold marks the best of a size, and those not clearly behind it." : "",
+                best ? " Bold marks a variant that clearly beats all others of its size." : "",
                 degenerate ? " A dagger marks a degenerate variant." : "");
 }
 

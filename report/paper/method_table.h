@@ -9,7 +9,7 @@ struct MethodCell {
   const VariantFigures* contender = nullptr;  // null for an empty cell
   std::string value;
   std::string deviation;  // the standard deviation over the seeds, if there are several
-  bool best = false;      // it won its contest, or is not clearly behind the winner
+  bool best = false;      // it clearly won its contest
 };
 
 struct MethodRow {

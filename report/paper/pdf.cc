@@ -1,5 +1,7 @@
 #include "report/paper/pdf.h"
 
+#ifdef WINNOW_WITH_PDF
+
 #include <cairo-pdf.h>
 #include <librsvg/rsvg.h>
 
@@ -55,3 +57,9 @@ std::string PdfOf(std::span<const PaperPage> pages) {
 }
 
 }  // namespace winnow
+
+#else
+
+std::string winnow::PdfOf(std::span<const PaperPage> /*pages*/) { return ""; }
+
+#endif

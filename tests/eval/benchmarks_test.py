@@ -2,16 +2,13 @@
 
 import csv
 import json
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 from support.cli import winnow, write_rows
 from support.experiments import Run, figures
+from support.harness import task_of
 from support.paths import POCKET
 from support.rows import Probe, as_parquet
-
-TASKS = Path(find_spec("lm_eval").origin).parent / "tasks"
 
 MMLU = [
     {"question": question, "choices": choices, "answer": answer}
@@ -58,21 +55,6 @@ WINOGRANDE = [
         ("The value is _", "None", "true", "2"),
     ]
 ]
-
-
-def task_of(name, file, rows):
-    """The harness's task, on these rows in place of the hub's."""
-    import datasets  # these take seconds to import
-    from lm_eval.api.task import ConfigurableTask
-    from lm_eval.tasks._yaml_loader import load_yaml
-
-    config = load_yaml(TASKS / file)
-    data = datasets.Dataset.from_list(rows)
-    splits = dict.fromkeys(["train", "dev", "validation", "test"], data)
-    config |= {"task": name, "custom_dataset": lambda **_: splits}
-    if "process_results" not in config:
-        config["metric_list"] = [{"metric": "acc"}, {"metric": "acc_norm"}]
-    return ConfigurableTask(config=config)
 
 
 def check_agreement(folder, model):

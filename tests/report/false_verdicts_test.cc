@@ -42,7 +42,9 @@ class Simulation {
     if (scenario.accuracy > 0)
       results_.sources.push_back({.kind = SourceKind::kTasks, .name = "task", .ids = names});
     results_.answer_metrics = {
-        {"loop_rate", "", {"Loop rate", MetricKind::kRate, "loops", MetricFault{0.1, "loops", "looping"}}}};
+        {"loop_rate",
+         "",
+         {"Loop rate", MetricKind::kRate, "loops", MetricFault{0.1, "loops", "looping"}}}};
     // Each variant lies just beyond this limit.
     results_.limits = {{LimitKind::kKl, "", 0.999 * kKl}};
     Add({.name = "original", .kind = VariantKind::kOriginal, .contender = "original"}, 0,
@@ -55,8 +57,12 @@ class Simulation {
       for (int method = 0; method < scenario_.methods; ++method) {
         for (int seed = 0; seed < scenario_.seeds; ++seed) {
           const std::string contender = Concat("m", method, "-", ratio);
-          Add({.name = Concat(contender, "-", seed), .method = Concat("m", method), .ratio = 0.1 * ratio,
-               .seed = seed, .contender = contender, .bytes = 100 - ratio},
+          Add({.name = Concat(contender, "-", seed),
+               .method = Concat("m", method),
+               .ratio = 0.1 * ratio,
+               .seed = seed,
+               .contender = contender,
+               .bytes = 100 - ratio},
               kKl * (method == 0 ? 1 - lead : 1) * Factor(scenario_.seed_noise), scenario_.loops);
         }
       }
@@ -74,7 +80,8 @@ class Simulation {
   void Add(VariantResult variant, double kl, double loops) {
     for (const double difficulty : difficulty_) {
       variant.text["text"].rows.push_back({100, 1, kl * difficulty * Factor(scenario_.noise)});
-      if (scenario_.accuracy > 0) variant.tasks["task"].push_back({Happens(scenario_.accuracy) ? 1.0 : 0.0});
+      if (scenario_.accuracy > 0)
+        variant.tasks["task"].push_back({Happens(scenario_.accuracy) ? 1.0 : 0.0});
       if (scenario_.loops == 0) continue;
       const bool looped = Happens(loops);
       variant.prompts["chat"].completions.push_back(
@@ -89,10 +96,6 @@ class Simulation {
   Results results_;
 };
 
-bool NamesAWinner(const Pick& pick) {
-  return pick.outcome == Outcome::kClear || pick.outcome == Outcome::kOnlySound;
-}
-
 class FalseVerdicts : public testing::TestWithParam<Scenario> {};
 
 TEST_P(FalseVerdicts, AreAtMostOneInTwenty) {
@@ -105,7 +108,7 @@ TEST_P(FalseVerdicts, AreAtMostOneInTwenty) {
   for (int run = 0; run < runs; ++run) {
     Simulation simulation(scenario, run);
     const Analysis analysis(simulation.Run(/*lead=*/0));
-    winners += std::ranges::any_of(Picks(analysis), NamesAWinner) ? 1 : 0;
+    winners += std::ranges::any_of(Picks(analysis), &Pick::decided) ? 1 : 0;
     flags += std::ranges::any_of(analysis.contenders, &VariantFigures::degenerate) ? 1 : 0;
     shipped += DecideShipping(analysis).choice != nullptr ? 1 : 0;
   }
@@ -123,8 +126,9 @@ TEST_P(FalseVerdicts, AreAtMostOneInTwenty) {
 
 INSTANTIATE_TEST_SUITE_P(
     Equal, FalseVerdicts,
-    testing::Values(Scenario{"TwoMethods", 2, 1, 1, 16, 0.2}, Scenario{"HeavyTails", 2, 1, 1, 10, 1.0},
-                    Scenario{"Sweep", 6, 3, 1, 16, 0.2}, Scenario{"TwoSeeds", 2, 2, 2, 16, 0.2, 0.1},
+    testing::Values(Scenario{"TwoMethods", 2, 1, 1, 16, 0.2},
+                    Scenario{"HeavyTails", 2, 1, 1, 10, 1.0}, Scenario{"Sweep", 6, 3, 1, 16, 0.2},
+                    Scenario{"TwoSeeds", 2, 2, 2, 16, 0.2, 0.1},
                     Scenario{"ThreeSeeds", 2, 1, 3, 16, 0.05, 0.2},
                     Scenario{"AllLoop", 2, 2, 1, 16, 0.2, 0, 0.5},
                     Scenario{"OriginalLoopsToo", 3, 1, 1, 16, 0.2, 0, 0.3, 0.3},

@@ -1,19 +1,20 @@
-"""Quantiles against NumPy, and densities against SciPy."""
+"""Quantiles against NumPy, and densities and Student's t against SciPy."""
 
 import json
 import subprocess
 
 import numpy as np
 import pytest
-from scipy.stats import gaussian_kde
+from scipy.stats import gaussian_kde, t
 from support.paths import BUILD
 
 QUANTILES = [0, 0.005, 0.25, 1 / 3, 0.5, 0.75, 0.995, 1]
 
 
-def probe(folder, values, at=()):
+def probe(folder, values, at=(), **further):
     request = folder / "request.json"
-    request.write_text(json.dumps({"values": sorted(values), "q": QUANTILES, "at": list(at)}))
+    further |= {"values": sorted(values), "q": QUANTILES, "at": list(at)}
+    request.write_text(json.dumps(further))
     return json.loads(subprocess.check_output([BUILD / "report_probe", "statistics", request]))
 
 
@@ -26,6 +27,12 @@ def test_quantiles_and_densities(tmp_path, count):
     np.testing.assert_allclose(answer["quantiles"], np.quantile(values, QUANTILES), rtol=1e-13)
     np.testing.assert_allclose(answer["bandwidth"] ** 2, density.covariance[0, 0], rtol=1e-12)
     np.testing.assert_allclose(answer["densities"], density(at), rtol=1e-10)
+
+
+def test_students_bounds(tmp_path):
+    pairs = [(tail, n) for tail in (0.2, 0.025, 1e-3, 1e-6) for n in (1, 2, 3, 4, 9, 30, 199, 1000)]
+    found = probe(tmp_path, [1, 2], student=pairs)["student"]
+    np.testing.assert_allclose(found, [t.isf(*pair) for pair in pairs], rtol=1e-7)
 
 
 @pytest.mark.parametrize("count", [1, 3, 10])

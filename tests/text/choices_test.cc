@@ -4,6 +4,7 @@
 
 #include "tests/support/errors.h"
 #include "tests/support/scratch.h"
+#include "text/field_template.h"
 
 namespace winnow {
 namespace {

@@ -30,3 +30,5 @@ evaluate:
   max_new_tokens: 48
   # text: held-out.jsonl    # for perplexity and KL; by default the original's answers
   # choices: arc.jsonl      # multiple-choice items, for accuracy
+  # tasks: winnow:sums      # questions whose answers are checked
+  # limits: {kl: 0.3}       # the verdict then names the smallest variant that is fit to ship
