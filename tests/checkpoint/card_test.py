@@ -73,7 +73,7 @@ def test_a_card_has_the_hubs_metadata_and_commands_that_make_the_same_weights(tm
     twice = tmp_path / "twice"
     winnow("compress", out, "--method", "random", "--keep", 16, "--out", twice)
     assert (twice / "ORIGINAL_README.md").read_text() == ORIGINAL
-    assert (twice / "ORIGINAL_README-2.md").read_text() == card.content
+    assert (twice / "ORIGINAL_README-2.md").read_text() == (out / "README.md").read_text()
     assert ModelCard.load(twice / "README.md").data.base_model is None
 
 

@@ -32,7 +32,9 @@ def assert_cut(after, before, layers):
         if "_exps" in name or "exp_probs" in name or name.endswith("gate_inp.weight"):
             data = data[kept_in(int(name.split(".")[1]))]
         found_kind, found = after[name]
-        assert (found_kind, found.shape, found.tobytes()) == (kind, data.shape, data.tobytes()), name
+        assert (found_kind, found.shape, found.tobytes()) == (kind, data.shape, data.tobytes()), (
+            name
+        )
 
 
 def test_every_quantisation_is_cut_byte_for_byte(tmp_path):
@@ -65,7 +67,9 @@ def test_split_files_and_multi_token_prediction(tmp_path, keep_split):
         assert not any(key.startswith("split.") for key in fields)
     assert "exists already" in refused("compress", files[0], *plan(tmp_path), "--out", outs[0])
     files[2].unlink()
-    assert files[2].name in refused("compress", files[0], *plan(tmp_path), "--out", tmp_path / "x.gguf")
+    assert files[2].name in refused(
+        "compress", files[0], *plan(tmp_path), "--out", tmp_path / "x.gguf"
+    )
 
 
 def test_a_slot_takes_its_own_router_row_and_its_groups_expert(tmp_path):
@@ -96,7 +100,8 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
         out.unlink()
         return found
 
-    assert peak(2**16) - peak(1) < 16 * 2**20  # each of these experts takes 64 MiB
+    # An expert takes 128 MiB here. How much of LibTorch is mapped varies by 30 MB between runs.
+    assert peak(2**17) - peak(1) < 64 * 2**20
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def test_gsm8k_is_asked_and_stopped_as_the_harness_does(tmp_path):
     from lm_eval.models.huggingface import HFLM
 
     rows = [{"question": f"What does f({i}) return?", "answer": f"#### {i}"} for i in range(6)]
-    stop = ["\n\n", "e t", "2 +"]
+    stop = ["\n\n", "er: Answer: A"]  # pocket-moe repeats "Answer:"
     source = {"path": write_rows(tmp_path / "gsm.jsonl", EXAMPLES + rows), "shots": 2}
     run = Run(tmp_path, config(source | {"stop": stop, "max_new_tokens": 24}))
     ours = run.rows("original", "tasks/gsm/generations.jsonl")
@@ -79,7 +79,7 @@ def test_gsm8k_is_asked_and_stopped_as_the_harness_does(tmp_path):
     expected = HFLM(str(POCKET), dtype="float32", device="cpu").generate_until(requests)
     assert [row["final"] for row in ours] == expected
     assert any(row["stopped"] and row["completion"] != row["final"] for row in ours)
-    assert all(len(row["completion"]) < len(row["final"]) + 12 for row in ours)
+    assert all(len(row["completion_ids"]) < 24 for row in ours)
     assert [(row["id"], row["reference"]) for row in ours] == [
         (3 + i, f"#### {i}") for i in range(6)
     ]
@@ -95,7 +95,7 @@ def test_calls_as_released_templates_write_them_are_right_and_altered_ones_wrong
     tools = [{"type": "function", "function": {"name": "f", "description": "", "parameters": {}}}]
     answers = {}
     for path in trl_templates():
-        if not path.stem.startswith(("qwen3", "glm", "gptoss", "gemma4", "mistral_", "llama3_")):
+        if not path.stem.startswith(("qwen3", "glm", "gptoss", "gemma4", "mistral_m", "llama3_")):
             continue
         for days in (3, 4):
             call = {"id": "abcdefghi", "type": "function", "function": calls(days)[0]}

@@ -65,10 +65,17 @@ def statistics(variant, seed):
     return figures
 
 
-def over_seeds(seeds, run_seed):
+def over_seeds(variants, run_seed):
+    seeds = [statistics(variant, run_seed) for variant in variants]
     index = draws(run_seed, "seeds", len(seeds))
     stacked = {key: np.stack([seed[key] for seed in seeds], axis=1) for key in seeds[0]}
-    return {key: np.take_along_axis(each, index, 1).mean(axis=1) for key, each in stacked.items()}
+    means = {key: np.take_along_axis(each, index, 1).mean(axis=1) for key, each in stacked.items()}
+    for source, key in (key for key in means if key[1].startswith("median_")):
+        field = key.removeprefix("median_")
+        values = np.array([columns(v["prompts"][source]["completions"])[field] for v in variants])
+        prompts = draws(run_seed, "bootstrap", values.shape[1])
+        means[source, key] = np.nanmedian(values[index[:, :, None], prompts[:, None]], axis=(1, 2))
+    return means
 
 
 def summary(figure):
@@ -130,7 +137,7 @@ def test_seeds_and_paired_differences_agree_with_numpy(tmp_path):
         own = [v for v in run["variants"] if v["contender"] == record["name"]]
         own.sort(key=lambda variant: variant["seed"])
         assert record["variants"] == [variant["name"] for variant in own]
-        figures[record["name"]] = over_seeds([statistics(v, run["seed"]) for v in own], run["seed"])
+        figures[record["name"]] = over_seeds(own, run["seed"])
         check_metrics(record, figures[record["name"]])
         if len(own) > 1:
             mean = np.mean([variant["text"]["wiki"]["kl_tail"][2]["value"] for variant in own])

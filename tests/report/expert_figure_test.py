@@ -66,6 +66,7 @@ def test_the_map_shows_each_experts_saliency_and_fate(case):
     ]
     assert len(ramp) == (9 if run["saliency"] else 0)
     shown = [variant for variant in run["variants"] if variant["groups"]] or run["variants"][:1]
+    shown = [variant for variant in shown if not variant["seed"]]
     for variant, panel in zip(shown, groups(svg, "panel"), strict=True):
         rows = read_map(panel, len(layers), experts)
         for layer, (cells, frames, numbers) in zip(layers, rows, strict=True):
@@ -113,7 +114,7 @@ def test_the_maps_titles_and_layers():
     titles = [
         words(panel, "title") for panel in groups(drawing("everything").svg("expert-map"), "panel")
     ]
-    assert titles[2:4] == ["REAP 25%, seed 2", "REAP 50%, seed 0"]
+    assert titles[:2] == ["REAP 25%, seed 0", "REAP 50%, seed 0"]
     panel = groups(drawing("qwen-shape").svg("expert-map"), "panel")[1]
     assert words(panel, "title") == "M-SMoE 50%"
     assert texts(groups(panel, "axis")[0])[:3] == ["1", "3", "5"]
@@ -148,7 +149,8 @@ def test_the_subspace_shows_each_variant_over_the_original(case):
         for row in drawn.rows("expert-subspace")
     ]
 
-    shown = dict.fromkeys(row[:2] for row in rows if row[0] != "original")
+    firsts = {variant["name"] for variant in run["variants"][1:] if not variant["seed"]}
+    shown = dict.fromkeys(row[:2] for row in rows if row[0] in firsts)
     ticks = {}
     for (name, layer), (panel, x, y) in zip(
         shown, panels(drawn.svg("expert-subspace")), strict=True

@@ -40,13 +40,15 @@ def check_estimate(mark, row, key, y):
     return centre(marker)[0]
 
 
-def quality_of(variant, metric, source):
+def quality_of(seeds, metric, source):
+    """All seeds have the same samples, so a mean over all of those is the mean of their means."""
     if metric == "kl":
-        rows = variant["text"][source]["rows"]
+        rows = [row for seed in seeds for row in seed["text"][source]["rows"]]
         return np.average([r["kl"] for r in rows], weights=[r["tokens"] for r in rows])
     if metric == "accuracy":
-        return np.mean([item["correct"] for item in variant["choices"][source]])
-    return np.median([c["cross_perplexity"] for c in variant["prompts"][source]["completions"]])
+        return np.mean([item["correct"] for seed in seeds for item in seed["choices"][source]])
+    answers = [c for seed in seeds for c in seed["prompts"][source]["completions"]]
+    return np.median([c["cross_perplexity"] for c in answers])
 
 
 @pytest.mark.parametrize("case", [*CASES, "eight-decades", "all-ones", "choices-only"])
@@ -56,7 +58,7 @@ def test_quality_against_size(case):
     tables = {}
     for row in drawn.rows("quality"):
         variants = contenders[row["contender"]]
-        expected = np.mean([quality_of(v, row["metric"], row["source"]) for v in variants])
+        expected = quality_of(variants, row["metric"], row["source"])
         assert float(row["value"]) == pytest.approx(expected, rel=1e-12)
         assert int(row["bytes"]) == variants[0]["bytes"]
         tables.setdefault((row["metric"], row["source"]), {})[row["contender"]] = row

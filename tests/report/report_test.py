@@ -146,11 +146,15 @@ def test_the_page_has_its_parts_in_order_and_loads_nothing(reported):
     run, folder, _ = reported("everything")
     page = Page(folder)
     parts = [section.get("id") for section in page.root.iter("section")]
-    assert parts == ["verdict", "figures", "depth", "metrics", "completions", "run"]
+    assert parts == ["overview", "verdict", "figures", "depth", "metrics", "completions", "run"]
     assert [link.get("href") for link in page.root.iter("a")] == [f"#{part}" for part in parts]
     assert page.html.index("also occur in the calibration data") < page.html.index("<section")
-    assert len(page.section("figures").findall("h3")) == 9
-    assert len(page.section("figures").findall("figure")) == len([*folder.glob("figures/*.csv")])
+    assert text_of(page.section("overview")).startswith(
+        "Overview|KL on wiki|Method|0%|25%|50%|Other"
+    )
+    assert page.section("overview").find("h3").text == "Quality against size"
+    assert len(page.section("figures").findall("h3")) == 8
+    assert len(page.root.findall(".//figure")) == len([*folder.glob("figures/*.csv")])
     assert page.section("run").find(".//pre").text == "\n" + run["config"]
     assert "statistics.safetensors|3m05s|yes" in text_of(page.section("run"))
     assert not re.search(r'<script|<link|src=|href="[^#]|url\(|@import', page.html)

@@ -111,7 +111,10 @@ def test_a_noisy_sweep_is_judged_by_its_clear_differences(tmp_path):
     write_report(json.loads(stored), tmp_path, "results")
     written = json.loads((tmp_path / "results.json").read_text())
     assert [pick["leader"] for pick in written["verdict"]] == ["reap-12.5", "reap-25", "reap-50"]
-    assert (written["verdict"][1]["outcome"], written["verdict"][1]["winner"]) == ("clear", "reap-25")
+    assert (written["verdict"][1]["outcome"], written["verdict"][1]["winner"]) == (
+        "clear",
+        "reap-25",
+    )
     assert {c["ratio"] for c in written["contenders"] if c["degenerate"]} == {0.5}
     [merged] = (c for c in written["contenders"] if c["name"] == "m-smoe-25")
     seeds = [v for v in written["variants"] if v["contender"] == "m-smoe-25"]

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import stats
 from support.report_runs import answers, chosen, completion, results, scored, variant, write_report
 from support.simulated_runs import RUNS
 
@@ -27,9 +28,10 @@ def original(rows=16, **faults):
 
 
 def judge(folder, variants):
-    """results.json, and the terminal's summary on one line."""
+    """results.json, and the terminal's summary on one line, without its word on shipping."""
     summary = write_report(results(variants), folder, "results")
-    return json.loads((folder / "results.json").read_text()), " ".join(summary.split())
+    summary = " ".join(summary.split()).partition(" None is called fit to ship")[0]
+    return json.loads((folder / "results.json").read_text()), summary
 
 
 def outcomes(written):
@@ -49,9 +51,11 @@ def outcomes(written):
         (200, {}, {"cut": 49}, None),
         (200, {}, {"cut": 50}, "stops on 75% of the prompts (the original: 100%)"),
         (200, {"cut": 100}, {}, None),
-        (10, {}, {"loops": 2}, None),  # 11% of the resamples miss both
-        (10, {}, {"loops": 4}, "loops on 40% of the prompts (the original: 0%)"),
-        (1, {}, {"loops": 1}, "loops on 100% of the prompts (the original: 0%)"),
+        (10, {}, {"loops": 2}, None),
+        (10, {}, {"loops": 4}, None),  # by the exact sign test, p is 1/16
+        (10, {}, {"loops": 7}, "loops on 70% of the prompts (the original: 0%)"),
+        (3, {}, {"loops": 3}, None),
+        (1, {}, {"loops": 1}, None),
     ],
 )
 def test_the_rule_for_degeneracy(tmp_path, count, before, after, fault):
@@ -70,14 +74,63 @@ def test_a_fault_names_its_source_among_several(tmp_path):
     assert "reap-50 is degenerate: it loops on 50% of the code prompts" in summary
 
 
-def test_one_bad_seed_condemns_its_contender(tmp_path):
-    seeds = [entrant("reap", seed=seed, loops=30 * (seed == 1)) for seed in range(3)]
+def test_a_flag_must_hold_over_the_seeds(tmp_path):
+    seeds = [entrant("reap", seed=seed, loops=90 * (seed == 1)) for seed in range(3)]
     written, _ = judge(tmp_path, [original(), *seeds])
     assert [record["degenerate"] for record in written["variants"]] == [False, False, True, False]
-    assert written["contenders"][1]["faults"] == [
-        "loops on 15% of the prompts (the original: 0%) with seed 1"
+    assert written["contenders"][1]["faults"] == []
+    seeds = [entrant("reap", seed=seed, loops=20 + 10 * seed) for seed in range(3)]
+    written, _ = judge(tmp_path, [original(), *seeds])
+    assert written["contenders"][1]["faults"] == ["loops on 15% of the prompts (the original: 0%)"]
+
+
+def test_a_flag_must_hold_over_many_comparisons(tmp_path):
+    variants = [original(count=32), entrant("reap", count=32, loops=7)]
+    assert judge(tmp_path, variants)[0]["contenders"][1]["degenerate"]
+    variants += [entrant(f"m{i}", count=32) for i in range(20)]
+    assert not judge(tmp_path, variants)[0]["contenders"][1]["degenerate"]
+
+
+def test_a_flag_alone_loses_to_no_rival(tmp_path):
+    variants = [original(), entrant("reap", ROWS / 2, loops=24), entrant("ean", loops=18)]
+    written, summary = judge(tmp_path, variants)
+    assert [c["degenerate"] for c in written["contenders"]] == [False, True, False]
+    assert outcomes(written) == [("best_degenerate", "reap-50", "ean-50")]
+    assert "reap-50 comes first, but is degenerate. The KL of reap-50 is 0.500" in summary
+
+
+def test_a_variant_competes_at_the_size_that_it_really_has(tmp_path):
+    def sized(method, kl, ratio, removed):
+        return entrant(method, kl * ROWS, ratio) | {"removed": removed}
+
+    rounded = sized("reap:multiple_of=8", 0.3, 0.35, 0.25)
+    rivals = [sized("ean", 0.2, 0.25, 0.25), sized("ean", 0.5, 0.35, 11 / 32)]
+    written, summary = judge(
+        tmp_path, [original(), rounded, *rivals, sized("slim", 0.4, 0.35, 0.355)]
+    )
+    assert outcomes(written) == [
+        ("clear", "ean-25", rounded["name"]),
+        ("clear", "slim-35", "ean-35"),
     ]
-    assert outcomes(written) == [("all_degenerate", None, None)]
+    assert [(p["ratio"], p["removed"]) for p in written["verdict"]] == [
+        (0.25, 0.25),
+        (0.35, 11 / 32),
+    ]
+    assert "At 34.4% on wiki" in summary
+
+
+def test_the_tested_interval_is_students_for_the_runs_number_of_contests(tmp_path):
+    lead = 0.05 + np.random.default_rng(0).normal(0, 0.1, 16)
+    for contests in (1, 3):
+        ratios = [0.25, 0.5, 0.75][:contests]
+        pairs = [
+            entrant(m, k, r) for r in ratios for m, k in (("reap", ROWS), ("ean", ROWS + lead))
+        ]
+        found = judge(tmp_path, [original(), *pairs])[0]["verdict"][0]["tested_difference"]
+        low, high = stats.ttest_rel(ROWS, ROWS + lead).confidence_interval(1 - 0.04 / contests)
+        assert found["value"] == pytest.approx((low + high) / 2)
+        # The variance comes from 2,000 resamples, so its root has a standard error of 1.6%.
+        assert found["high"] - found["low"] == pytest.approx(high - low, rel=0.05)
 
 
 def test_the_lowest_cross_perplexity_does_not_win_the_oracles_run(tmp_path):
@@ -95,9 +148,9 @@ def test_pairing_makes_a_small_steady_lead_clear(tmp_path):
     assert list(pick["difference"].values()) == pytest.approx([-0.01] * 3)
     assert pick["checked"] and not pick["compact_only"]
     assert summary.endswith(
-        "At 50% on wiki, ship reap-50. The KL of reap-50 is 1.00, against 1.01 for ean-50. The "
-        "paired difference is -0.0100, and its 95% interval over 16 samples, -0.0100 to -0.0100, "
-        "excludes 0."
+        "At 50% on wiki, reap-50 is the best of these. The KL of reap-50 is 1.00, against 1.01 for "
+        "ean-50. The paired difference is -0.0100, and its interval over 16 samples, -0.0100 to "
+        "-0.0100, excludes 0."
     )
 
 
@@ -107,8 +160,8 @@ def test_an_unsteady_lead_is_too_close_to_call(tmp_path):
         tmp_path, [original(), entrant("reap"), *rivals, entrant("x", 2 * ROWS)]
     )
     assert outcomes(written) == [("too_close", "reap-50", "ean-50")]
-    assert "reap-50 and ean-50 are too close to call" in summary and "ship" not in summary
-    assert summary.endswith("includes 0. Not clearly behind it: man-50.")
+    assert "reap-50 and ean-50 are too close to call" in summary and "best" not in summary
+    assert summary.endswith("includes 0. Not clearly behind: man-50.")
 
 
 def test_equal_variants_are_too_close_to_call(tmp_path):
@@ -119,12 +172,12 @@ def test_equal_variants_are_too_close_to_call(tmp_path):
 def test_seeds_that_disagree_leave_a_lead_unclear(tmp_path):
     leads = {"reap": (0, 0, 0), "ean": (0.1, -0.06, 0.02)}
     seeds = [entrant(m, ROWS + leads[m][seed], seed=seed) for m in leads for seed in range(3)]
-    assert outcomes(judge(tmp_path, [original(), *seeds])[0]) == [
-        ("too_close", "reap-50", "ean-50")
-    ]
+    written, summary = judge(tmp_path, [original(), *seeds])
+    assert outcomes(written) == [("too_close", "reap-50", "ean-50")]
+    assert "reap-50 comes first, on too few seeds to tell." in summary
 
 
-def test_a_degenerate_variant_never_wins(tmp_path):
+def test_a_variant_that_clearly_loops_more_loses_but_is_not_hidden(tmp_path):
     variants = [original(), entrant("m-smoe", ROWS / 2, loops=160), entrant("hc-smoe")]
     variants += [entrant("reap", ratio=0.75, empty=200), entrant("reap", ratio=0.25)]
     written, summary = judge(tmp_path, variants)
@@ -134,7 +187,8 @@ def test_a_degenerate_variant_never_wins(tmp_path):
         ("all_degenerate", None, None),
     ]
     assert [pick["compact_only"] for pick in written["verdict"]] == [False, True, False]
-    assert "only hc-smoe-50 is sound" in summary and "ship none" in summary
+    assert "only hc-smoe-50 is sound" in summary and "every variant is degenerate" in summary
+    assert "m-smoe-50 has the lowest KL, 0.500, but it loops on 80% of the prompts (hc-" in summary
     assert "takes 10.6 MB only in the compact layout; in the stock layout it takes 17.6" in summary
 
 
@@ -171,11 +225,11 @@ def test_one_sample_gives_an_order_and_no_more(tmp_path):
 
 
 @pytest.mark.parametrize(("rows", "outcome"), [(9, "too_few"), (10, "clear")])
-def test_nothing_is_shipped_on_a_few_samples(tmp_path, rows, outcome):
+def test_nothing_wins_on_a_few_samples(tmp_path, rows, outcome):
     variants = [original(rows), entrant("reap", ROWS[:rows]), entrant("ean", ROWS[:rows] + 0.1)]
     written, summary = judge(tmp_path, variants)
     assert outcomes(written) == [(outcome, "reap-50", "ean-50")]
-    assert ("ship" in summary) == (outcome == "clear")
+    assert ("is the best" in summary) == (outcome == "clear")
 
 
 def test_without_text_the_normalised_accuracy_decides(tmp_path):

@@ -3,7 +3,18 @@
 import numpy as np
 import pytest
 from scipy.stats import gaussian_kde
-from support.figure_reading import PIXELS, drawing, groups, name_of, points, scale, texts, words
+from support.figure_reading import (
+    PIXELS,
+    draw,
+    drawing,
+    groups,
+    name_of,
+    points,
+    scale,
+    texts,
+    words,
+)
+from support.report_runs import answers, completion, results, silent, variant
 
 FORMS = {
     "cross-perplexity": "cross_perplexity",
@@ -61,6 +72,10 @@ def test_violins_show_the_values_of_all_seeds(case, form):
         name: [c[FORMS[form]] for v in variants for c in v["prompts"]["chat"]["completions"]]
         for name, variants in drawn.contenders().items()
     }
+    empty = {
+        name: [c["empty"] for v in variants for c in v["prompts"]["chat"]["completions"]]
+        for name, variants in drawn.contenders().items()
+    }
     assert [
         (row["contender"], float(row["cross_perplexity"] or 0)) for row in drawn.rows(figure)
     ] == [(name, value or 0) for name in values for value in values[name]]
@@ -78,7 +93,9 @@ def test_violins_show_the_values_of_all_seeds(case, form):
         columns = groups(panel, "variant")
         assert name_of(columns[0]) == "original"
         for column in columns:
-            defined = [value for value in values[name_of(column)] if value]
+            own, blank = values[name_of(column)], empty[name_of(column)]
+            defined = [value for value, out in zip(own, blank, strict=True) if value and not out]
+            assert (f"{sum(blank)} empty" in texts(column)) == any(blank)
             assert str(len(defined)) in texts(column)
             if defined:
                 check_violin(groups(column, "violin")[0], defined, pixel, panel.find("{*}rect"))
@@ -91,7 +108,7 @@ def test_a_violin_has_its_summary_beneath_it():
     column = next(c for c in groups(svg, "variant") if name_of(c) == "m-smoe-50")
     headings = {text.get("y"): text.text for text in svg.findall("{*}text")}
     cells = {headings.get(text.get("y")): text.text for text in column.findall("{*}text")}
-    assert texts(column)[:2] == ["M-SMoE", "degenerate"]
+    assert texts(column)[:3] == ["M-SMoE", "30 empty", "degenerate"]
     assert (
         cells.items()
         >= {
@@ -107,10 +124,20 @@ def test_a_violin_has_its_summary_beneath_it():
     assert "compact layout" in words(svg, "notes")
 
 
+def test_empty_answers_do_not_stretch_the_axis_and_the_median_is_the_tables():
+    given = answers([completion(3.0)] * 20 + [completion(5.0)] + [silent(1e9)] * 19)
+    run = results(
+        [variant("original", None, [2.0] * 40), variant("reap", 0.5, prompts={"chat": given})]
+    )
+    svg = draw(run).svg("cross-perplexity")
+    assert {"19 empty", "21", "4.00"} <= set(texts(groups(svg, "variant")[1]))
+    assert max(map(float, texts(groups(svg, "axis")[0]))) < 10
+
+
 def test_only_degenerate_contenders_are_flagged():
     columns = groups(drawing("everything").svg("cross-perplexity-chat"), "variant")
     flagged = {name_of(column) for column in columns if "degenerate" in texts(column)}
-    assert flagged == {name_of(c) for c in columns if groups(c, "flag")} == {"m-smoe-50", "ean-50"}
+    assert flagged == {name_of(c) for c in columns if groups(c, "flag")} == {"m-smoe-50"}
 
 
 def test_no_row_for_what_was_not_measured():
@@ -120,7 +147,7 @@ def test_no_row_for_what_was_not_measured():
 @pytest.mark.parametrize(
     ("case", "titles"),
     [
-        ("many-ratios", [f"{share}% of experts removed" for share in (12.5, 29, 50, 75)]),
+        ("many-ratios", [f"{share}% of experts removed" for share in (12.5, 28.1, 50, 75)]),
         ("many-methods", ["50% of experts removed", "50% of experts removed (continued)"]),
         ("long-names", ["50% of experts removed", "Other models"]),
     ],
