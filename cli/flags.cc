@@ -97,7 +97,8 @@ void AddReportFlags(CLI::App* app, ReportRequest& request) {
   repeated("--max-kl", request.max_kl, "[SOURCE=]KL", "A limit for shipping");
   repeated("--min-accuracy-kept", request.min_accuracy_kept, "[SOURCE=]SHARE",
            "Another, such as 95%");
-  app->add_option("--out", request.out, "A folder for this report (default RUN_DIR)")
+  app->add_option("--out", request.out,
+                  "A folder for this report (default RUN_DIR, or with --methods RUN_DIR/selection)")
       ->type_name("DIR");
 }
 

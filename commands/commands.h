@@ -93,7 +93,7 @@ struct ReportRequest {
   // Limits as [SOURCE=]VALUE. If there are any, they replace those of the run.
   std::vector<std::string> max_kl;
   std::vector<std::string> min_accuracy_kept;
-  Path out;  // the run's folder when empty
+  Path out;  // when empty, the run's folder; or with `methods`, selection/ within it
 };
 
 // Where a run's outputs are, and a summary of its results.

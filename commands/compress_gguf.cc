@@ -128,7 +128,7 @@ Json CompressGguf(const CompressRequest& request, bool dry_run) {
   const auto kept = AtPlace(request.plan, [&] { return SlotsOf(plan, model); });
   const int64_t slots = std::ssize(kept.begin()->second.experts);
   const std::string method = AtPlace(request.plan, [&] {
-    return WithoutFolders(Find<std::string>(plan.provenance, "method").value_or("plan"));
+    return PublicMethod(Find<std::string>(plan.provenance, "method").value_or("plan"));
   });
   std::optional<OutputClaim> claim;
   if (!dry_run) claim.emplace(request.out, "another command is writing this");

@@ -27,7 +27,7 @@ struct Words {
 void AddData(const DataOptions& options, const Settings& settings, Words& words) {
   if (options.data.empty()) return;
   words.all.emplace_back("--data");
-  for (const std::string& data : options.data) words.all.push_back(PublicDataName(data));
+  for (const std::string& data : PublicDataNames(options.data)) words.all.push_back(data);
   const DataSpec& reading = options.reading;
   words.Add("--subset", reading.subset);
   words.Add("--split", reading.split);
@@ -40,17 +40,19 @@ void AddData(const DataOptions& options, const Settings& settings, Words& words)
   if (options.pack) words.all.emplace_back("--pack");
   words.Add("--date", settings.date.empty() ? Today() : settings.date);
   for (const auto& [name, value] : settings.template_args.items())
-    words.Add("--template-arg", Concat(name, "=", WithoutFolders(DumpLine(value))));
+    words.Add("--template-arg", Concat(name, "=", DumpLine(value)));
 }
 
 std::string CommandOf(const CompressRequest& request, const Settings& settings, NamedModel& model) {
   Words words{{"winnow", "compress", PublicModelName(request.model)}};
-  words.Add("--method", WithoutFolders(request.method));
+  words.Add("--method", PublicMethod(request.method));
   words.Add("--plan", request.plan.filename().string());
   words.Add("--ratio", request.ratio);
   words.Add("--size", request.size);
   words.Add("--keep", request.keep.value_or(0));
-  for (const Path& file : request.statistics) words.Add("--stats", file.filename().string());
+  for (const std::string& file :
+       PublicDataNames({request.statistics.begin(), request.statistics.end()}))
+    words.Add("--stats", file);
   AddData(request.data, settings, words);
   for (const std::string& weight : request.weights) words.Add("--weight", weight);
   for (const std::string& option : request.refit) {

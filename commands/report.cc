@@ -58,8 +58,10 @@ Results ResultsAsAsked(const ReportRequest& request) {
 FinishedRun RedrawReport(const ReportRequest& request) {
   const Results results = ResultsAsAsked(request);
   const Analysis analysis(results);
-  const bool apart = !request.out.empty() && RealPath(request.out) != RealPath(request.run);
-  const Path& folder = apart ? request.out : request.run;
+  // The run's own tables must keep all its methods.
+  const Path usual = request.methods.empty() ? request.run : request.run / "selection";
+  const Path folder = request.out.empty() ? usual : request.out;
+  const bool apart = RealPath(folder) != RealPath(request.run);
   if (apart && !exists(folder / kReportLedger)) {
     RequireNoModelChanges(folder);
     CheckOutputFolder(folder);

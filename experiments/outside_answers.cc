@@ -4,6 +4,7 @@
 #include <set>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 
 #include "text/records.h"
@@ -67,10 +68,10 @@ class AnswerFile {
         ++prompts_;
         by_ids_[prompt.ids];
         if (prompt.text) by_text_[*prompt.text];
-        if (prompt.labels.contains("id")) {
-          const std::string id = IdText(prompt.labels["id"]);
-          if (!by_id_.try_emplace(id).second) shared_ids_.insert(id);
-        }
+        if (!prompt.labels.contains("id")) continue;
+        const std::string id = IdText(prompt.labels["id"]);
+        // An id that two prompts have tells nothing.
+        if (!with_own_id_.emplace(id, &prompt).second) with_own_id_[id] = nullptr;
       }
     }
     int64_t guessed = 0;
@@ -86,7 +87,7 @@ class AnswerFile {
       const auto ids = by_text ? std::nullopt : Find<Tokens>(row, "completion_ids");
       if (ids) codec.CheckIds(*ids, "'completion_ids'");
       const auto [text, has_more] = ids ? Reply() : ReplyOf(row, spec);
-      const bool asked = (prompt && Index(*prompt)) || IndexById(row);
+      const bool asked = (prompt && Index(*prompt)) || IndexById(row, prompt);
       if (!asked && (prompt || rows_ > prompts_)) return;
 
       partial += has_more ? 1 : 0;
@@ -117,8 +118,11 @@ class AnswerFile {
                 " tokens count as stopped"));
   }
 
-  // Whether no row has a prompt, or the id of one.
-  bool in_order() const { return !has_prompts_ && with_id_ == 0; }
+  // Rows without prompts are in order unless they have the prompts' ids. If there is one for each
+  // prompt, and only some ids match, the rows are numbered in another way.
+  bool in_order() const {
+    return !has_prompts_ && (with_id_ == 0 || (rows_ == prompts_ && with_id_ < rows_));
+  }
   size_t size() const { return rows_; }
   size_t prompts() const { return prompts_; }
   size_t unused() const { return size() - used_.size(); }
@@ -155,12 +159,15 @@ class AnswerFile {
     return ids != by_ids_.end() || text != by_text_.end();
   }
 
-  // Files the next completion under its row's id. False unless just one prompt has that id.
-  bool IndexById(const Json& row) {
+  // Files the next completion under its row's id. False unless just one prompt has that id, and
+  // holds whatever the row `asks`: the run may have put examples or a template around that.
+  bool IndexById(const Json& row, const std::optional<Prompt>& asks) {
     const std::string field = FirstOf(row, kIds);
-    const auto found = field.empty() ? by_id_.end() : by_id_.find(IdText(row[field]));
-    if (found == by_id_.end() || shared_ids_.contains(found->first)) return false;
-    found->second.push_back(completions_.size());
+    const auto found = field.empty() ? with_own_id_.end() : with_own_id_.find(IdText(row[field]));
+    if (found == with_own_id_.end() || found->second == nullptr) return false;
+    const std::optional<std::string>& text = found->second->text;
+    if (asks && (!asks->text || !text || !absl::StrContains(*text, *asks->text))) return false;
+    by_id_[found->first].push_back(completions_.size());
     ++with_id_;
     return true;
   }
@@ -171,7 +178,7 @@ class AnswerFile {
   size_t with_id_ = 0;
   bool has_prompts_ = false;
   std::map<std::string, std::vector<size_t>> by_id_;
-  std::set<std::string> shared_ids_;
+  std::map<std::string, const Prompt*> with_own_id_;
   std::map<Tokens, std::vector<size_t>> by_ids_;
   std::map<std::string, std::vector<size_t>> by_text_;
   std::set<size_t> used_;

@@ -124,6 +124,23 @@ void AddShortLimits(const OpenedExperiment& opened, Warnings& warnings) {
   }
 }
 
+// They are marked whole, since a cut would lose the result that they end on.
+void AddLongAnswers(const OpenedExperiment& opened, Warnings& warnings) {
+  for (const Outside& outside : opened.outside) {
+    for (const TaskSource& source : opened.tasks.checked()) {
+      if (!outside.answers.contains(source.name())) continue;
+      const int limit = source.spec.max_new_tokens;
+      const auto longer = std::ranges::count_if(
+          outside.answers.at(source.name()),
+          [&](const Completion& answer) { return std::ssize(answer.ids) > limit; });
+      if (longer == 0) continue;
+      warnings.push_back(absl::StrCat(longer, " of the answers of '", outside.spec.name, "' to '",
+                                      source.name(), "' are longer than the ", limit,
+                                      " tokens that the other variants get, which may favour it"));
+    }
+  }
+}
+
 void AddGeneration(OpenedExperiment& opened, Warnings& warnings) {
   const Experiment& experiment = opened.experiment;
   const auto add = [&](NamedModel& model) {
@@ -213,6 +230,7 @@ std::vector<std::string> WarningsOf(OpenedExperiment& opened) {
   Warnings warnings;
   AddOverlaps(opened, warnings);
   AddShortLimits(opened, warnings);
+  AddLongAnswers(opened, warnings);
   AddGeneration(opened, warnings);
   AddIdleSeeds(opened, warnings);
   AddUnequalSizes(opened, warnings);

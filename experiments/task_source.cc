@@ -39,8 +39,7 @@ std::string CheckerFor(const std::vector<TaskItem>& items) {
 
 TaskSource::TaskSource(TaskSpec given, uint64_t seed) : spec(std::move(given)) {
   const DataSpec& data = spec.source.data;
-  if (spec.benchmark == kGsm8k || (spec.benchmark == kAnyBenchmark &&
-                                   spec.format.field_template.empty() && LooksLikeGsm8k(data))) {
+  if (spec.benchmark == kGsm8k || (spec.benchmark == kAnyBenchmark && LooksLikeGsm8k(data))) {
     AskAsGsm8k(spec);
   }
   tasks = ReadTasks(data, spec.format, {spec.source.samples, seed});
@@ -51,7 +50,8 @@ TaskSource::TaskSource(TaskSpec given, uint64_t seed) : spec(std::move(given)) {
 }
 
 std::string TaskSource::Describe() const {
-  return Concat(tasks.items.size(), " tasks", spec.benchmark == kGsm8k ? " in GSM8K's form" : "",
+  return Concat(tasks.items.size(), tasks.items.size() == 1 ? " task" : " tasks",
+                spec.benchmark == kGsm8k ? " in GSM8K's form" : "",
                 spec.format.shots > 0 ? Concat(", ", spec.format.shots, "-shot") : "",
                 ", with up to ", spec.max_new_tokens, " new tokens each");
 }
@@ -60,7 +60,8 @@ SourceResult TaskSource::ResultFor(size_t checker) const {
   const std::string& marked_by = checkers().at(checker).spec;
   SourceResult result{.kind = SourceKind::kTasks,
                       .name = checker == 0 ? name() : name() + "/" + PrintableText(marked_by),
-                      .description = Describe() + ", marked by " + marked_by};
+                      .description = Describe() + ", marked by " + marked_by,
+                      .is_second_mark = checker > 0};
   for (const TaskItem& item : tasks.items) {
     result.ids.push_back(IdText(item.id));
     if (checker > 0) continue;

@@ -66,7 +66,9 @@ void UpdateFolder(const Path& folder, const std::map<std::string, std::string>& 
 std::map<std::string, std::string> TableFiles(const Analysis& analysis) {
   std::map<std::string, std::string> files;
   for (const MethodTable& table : MethodTables(analysis)) {
-    const std::string name = Concat(table.metric.key, "-", FileNameFor(table.source->name));
+    // LaTeX cannot \input a name with a per cent sign.
+    std::string name = Concat(table.metric.key, "-", FileNameFor(SafeName(table.source->name)));
+    while (files.contains(name + ".tex")) name += '_';
     files[name + ".tex"] = LatexTable(table);
     files[name + ".md"] = MarkdownOf(table);
   }

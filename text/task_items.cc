@@ -1,9 +1,12 @@
 #include "text/task_items.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 
 #include "text/draw.h"
 #include "text/field_template.h"
+#include "text/listed_choices.h"
 #include "text/pattern.h"
 #include "text/row_fields.h"
 #include "text/row_shapes.h"
@@ -24,6 +27,12 @@ Fields TaskFields(const std::string& field_template) {
 }
 
 std::string TextOfValue(const Json& value) {
+  if (value.is_number_float()) {
+    std::array<char, 400> digits{};  // the longest double without an exponent fits
+    return {digits.data(), std::to_chars(digits.begin(), digits.end(), value.get<double>(),
+                                         std::chars_format::fixed)
+                               .ptr};
+  }
   return value.is_string() ? value.get<std::string>() : ToJsonText(value);
 }
 
@@ -64,6 +73,13 @@ TaskItem ItemOf(const Record& record, const DataSpec& spec, const TaskFormat& fo
   const std::string id = FirstOf(row, kIds);
   TaskItem item{
       id.empty() || IsEmptyText(row[id]) ? Json() : row[id], ReferenceOf(plain), {}, record.place};
+  if (const std::optional<ListedChoices> choices = ListedChoices::Of(row);
+      choices && !item.reference.is_null()) {
+    if (const std::optional<std::string> line = choices->LineOf(item.reference)) {
+      const std::string label = line->substr(0, line->find('.'));
+      item.reference = Json::array({label, label + ".", *line});
+    }
+  }
   const auto field = [&](const std::string& name) {
     if (!Has(row, name)) throw InputError("'", name, "' is missing, and the template needs it");
     return TextOfValue(row[name]);
@@ -99,14 +115,15 @@ std::vector<TaskItem> TakeExamples(Records& records, const DataSpec& spec,
   return examples;
 }
 
-// Rows without an id are known by their line, or by their file and line if lines repeat.
+// Rows without an id are known by their line, or by their file and line if lines repeat. A bare
+// number could be mistaken for another tool's, which may count from 0.
 void SettleIds(std::vector<TaskItem>& items, const std::vector<int64_t>& lines) {
   const bool lines_differ = std::set(lines.begin(), lines.end()).size() == lines.size();
   std::map<std::string, std::string> places;
   for (size_t i = 0; i < items.size(); ++i) {
     TaskItem& item = items[i];
     if (item.id.is_null())
-      item.id = lines_differ ? Json(lines[i]) : Json(Path(item.place).filename());
+      item.id = lines_differ ? Concat("row-", lines[i]) : Path(item.place).filename().string();
     if (const auto [first, added] = places.emplace(IdText(item.id), item.place); !added) {
       throw InputError(item.place, ": has the id ", Excerpt(item.id), ", as ", first->second,
                        " has; name a column of distinct ids with 'fields: {id: COLUMN}'");

@@ -16,7 +16,7 @@ struct TaskFormat {
 };
 
 struct TaskItem {
-  Json id;         // the row's own, or else its number
+  Json id;         // the row's own, or else "row-N"
   Json reference;  // as ReferenceOf() gives it; null if there is none
   Json request;    // a row in a plain shape, without the answer
   std::string place;

@@ -8,24 +8,25 @@
 namespace winnow {
 namespace {
 
-// Returns the numbers in `text`. A hyphen after a letter or a digit, as in 3-4, is no sign.
+// Returns the numbers in `text`. A fraction, a root or a power is one of them as a whole, and so
+// equals no decimal. A hyphen after a letter or a digit, as in 3-4, is no sign, and the exponent of
+// a unit, as in m^2, is no number.
 std::vector<std::string_view> NumbersIn(std::string_view text) {
   static const Pattern kNumber = Pattern::Python(
-      R"((?:(?<![\w)])[-−]\$?)?(?:(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?)"
-      R"(|(?<![\w.])\.[0-9]+))");
+      R"(\\[dt]?frac\{[^{}]*\}\{[^{}]*\}|\\sqrt\{[^{}]*\}|[0-9.]*[0-9](?:/|\^\{?|[eE][-+]?)[0-9]+)"
+      R"(|(?<!\^)(?<!\^\{)(?:(?<![\w)])[-−]\$?)?)"
+      R"((?:(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|(?<![\w.])\.[0-9]+))");
   return kNumber.FindAll(text);
 }
 
-// Returns the first number after the last mark of a final answer, or else the last number of all.
-std::string FinalNumberOf(std::string_view whole) {
+// Returns the numbers in the last box or "#### N" line that there is, or else all of them.
+std::vector<std::string> FinalNumbers(std::string_view whole) {
   const std::string text = absl::StrReplaceAll(std::string(whole), {{"{,}", ","}, {",\\!", ","}});
   static const Pattern kMarked =
-      Pattern::Python(R"(\\boxed\{([^\n]*)|#### *([-−$0-9.,]+) *(?=\n|$))");
+      Pattern::Python(R"(\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}|#### *([-−$0-9.,]+) *(?=\n|$))");
   const std::vector<std::string_view> marked = kMarked.FindAll(text);
-  if (const auto numbers = NumbersIn(marked.empty() ? "" : marked.back()); !numbers.empty())
-    return std::string(numbers.front());
-  const std::vector<std::string_view> numbers = NumbersIn(text);
-  return numbers.empty() ? "" : std::string(numbers.back());
+  const std::vector<std::string_view> numbers = NumbersIn(marked.empty() ? text : marked.back());
+  return {numbers.begin(), numbers.end()};
 }
 
 // Spells a number in one way only, so that numbers of any length compare exactly.
@@ -40,13 +41,14 @@ std::string Canonical(const std::string& number) {
 
 class FinalNumber : public Checker {
   Mark Check(const TaskAnswer& answer, std::string_view reference) const override {
-    const std::string wanted = FinalNumberOf(reference);
-    if (wanted.empty()) throw InputError("the reference has no number");
-    static const Pattern kInexact = Pattern::Python(R"(\A\s*-?[0-9.]+(?:/|[eE][-+]?)[0-9]+\s*$)");
-    if (kInexact.MatchesAt(reference, 0))
-      throw InputError("the reference ", reference, " must be written as a plain decimal");
-    const std::string given = FinalNumberOf(answer.text);
-    return {!given.empty() && Canonical(given) == Canonical(wanted) ? 1.0 : 0.0, given};
+    const std::vector<std::string> wanted = FinalNumbers(reference);
+    if (wanted.size() != 1 || wanted[0].find_first_of("\\/^eE") != std::string::npos) {
+      throw InputError(
+          "the reference must be one decimal number, alone, in \\boxed{} or after '#### '");
+    }
+    const std::vector<std::string> given = FinalNumbers(answer.text);
+    if (given.empty()) return {};
+    return {Canonical(given.back()) == Canonical(wanted[0]) ? 1.0 : 0.0, given.back()};
   }
 };
 

@@ -37,9 +37,13 @@ std::string Caveats(const Analysis& analysis, const VariantFigures& variant) {
   if (analysis.results.limits.empty()) return text;
   for (const Trial& trial : DecideShipping(analysis).trials) {
     if (trial.contender->name != variant.first().contender) continue;
-    constexpr std::array kWords = {"It meets", "It is not shown to meet", "It does not meet"};
-    add(Concat(kWords.at(static_cast<size_t>(trial.standing)), " the run's limits: ", trial.reason,
-               "."));
+    constexpr std::array kWords = {"meets", "is not shown to meet", "does not meet"};
+    const char* words = kWords.at(static_cast<size_t>(trial.standing));
+    // With several seeds, the reason may give another seed's figures.
+    const size_t seeds = trial.contender->seeds.size();
+    add(seeds > 1
+            ? Concat("Judged over its ", seeds, " seeds, its method ", words, " the run's limits.")
+            : Concat("It ", words, " the run's limits: ", trial.reason, "."));
   }
   return text;
 }
@@ -64,14 +68,17 @@ CardSections SectionsOfRun(const Analysis& analysis, const std::string& name) {
   sections.recipe =
       Concat("It is the variant ", EscapeMarkdown(name),
              " of `winnow run experiment.yaml`, with this config beside its data:\n\n",
-             CodeBlock("yaml", WithoutFolders(results.config)));
+             CodeBlock("yaml", PublicConfig(results.config)));
   if (rows.size() == 1) return sections;
   sections.measured = Concat(
       MarkdownTable(rows), "\nIn brackets are 95% bootstrap intervals. The arithmetic was ",
-      EscapeMarkdown(results.dtype), ", on ", EscapeMarkdown(results.device),
-      ". KL is from the original's next-token distribution, in nats, and cross perplexity is the "
-      "original's perplexity on a model's answers. Nothing else was measured.\n",
-      Caveats(analysis, variant));
+      EscapeMarkdown(results.dtype), ", on ", EscapeMarkdown(results.device), ".",
+      variant.first().text.empty() ? ""
+                                   : " KL is from the original's next-token distribution, in nats.",
+      variant.first().prompts.empty()
+          ? ""
+          : " Cross perplexity is the original's perplexity on a model's answers.",
+      "\n", Caveats(analysis, variant));
   return sections;
 }
 

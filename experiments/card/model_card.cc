@@ -83,7 +83,7 @@ std::string SizeTable(const Variant& variant, Layout layout, const Variant& orig
 // A plan that was written by hand may have anything under these keys.
 std::string Shown(const Json& value) {
   return EscapeMarkdown(
-      WithoutFolders(value.is_string() ? value.get<std::string>() : DumpLine(value)));
+      PublicMethod(value.is_string() ? value.get<std::string>() : DumpLine(value)));
 }
 
 std::string SourcesIn(const Json& sources) {

@@ -1,5 +1,7 @@
 #include "experiments/card/public_text.h"
 
+#include <climits>
+
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
@@ -12,8 +14,27 @@
 namespace winnow {
 namespace {
 
-std::string LastPart(const Path& path) {
-  return (absolute(path) / "").lexically_normal().parent_path().filename();
+// Returns the last `count` parts of a path, or all if it has fewer.
+std::string LastParts(const Path& path, int count) {
+  Path rest = (absolute(path) / "").lexically_normal().parent_path();
+  Path kept = rest.filename();
+  while (--count > 0 && (rest = rest.parent_path()).has_relative_path())
+    kept = rest.filename() / kept;
+  return kept;
+}
+
+// Returns the fewest last parts of `path` that no other of `all` ends in, and that start with a
+// name.
+std::string ShortestName(const Path& path, const std::vector<std::string>& all) {
+  const std::string whole = LastParts(path, INT_MAX);
+  for (int count = 1;; ++count) {
+    const std::string name = LastParts(path, count);
+    const auto clashes = [&](const std::string& other) {
+      return LastParts(other, count) == name && LastParts(other, INT_MAX) != whole;
+    };
+    if (name == whole || (!IsGlob(*Path(name).begin()) && std::ranges::none_of(all, clashes)))
+      return name;
+  }
 }
 
 // Replaces each match of `pattern` in `text` by what `replacement` makes of it.
@@ -40,24 +61,44 @@ std::string HubNameOf(const std::string& model) {
 
 std::string PublicModelName(const std::string& model) {
   const std::string name = HubNameOf(model);
-  return name.empty() ? LastPart(model) : name;
+  return name.empty() ? LastParts(model, 1) : name;
 }
 
-std::string PublicDataName(const std::string& data) {
-  const bool is_hub_name = !exists(Path(data)) && !IsGlob(data) && MayBeHubData(data);
-  return IsSelf(data) || is_hub_name ? data : LastPart(data);
+std::vector<std::string> PublicDataNames(const std::vector<std::string>& data) {
+  std::vector<std::string> names;
+  for (const std::string& one : data) {
+    const bool is_hub_name = !exists(Path(one)) && !IsGlob(one) && MayBeHubData(one);
+    names.push_back(IsSelf(one) || is_hub_name ? one : ShortestName(one, data));
+  }
+  return names;
 }
 
-std::string WithoutFolders(const std::string& text) {
-  // A whole string in quotes, or the value of an option.
-  static const Pattern kPath =
-      Pattern::Python(R"((?<=")/(?:[^"\\/]|\\.)+/(?:[^"\\]|\\.)+(?=")|(?<==)/[^",/]+/[^",]+)");
-  return Replaced(text, kPath, [](const Path& path) {
+std::string PublicMethod(const std::string& method) {
+  static const Pattern kPath = Pattern::Python(R"((?<==)/[^",]+)");
+  return Replaced(method, kPath, [](const std::string& path) { return LastParts(path, 1); });
+}
+
+std::string PublicConfig(const std::string& config) {
+  // The value of a key that takes a path, or an item of the list of plugins, with its quotes.
+  static const Pattern kPath = Pattern::Python(
+      R"((?:\b(?:model|path|prompts|plan|generations|examples|scores|judge|questions|nodes|node_to_q))"
+      R"x("?: ?|\nplugins: \[|(?<=\.so"),)"/(?:[^"\\]|\\.)*")x");
+  const auto path_in = [](std::string_view match) -> std::string {
+    return ParseJson(match.substr(match.find("\"/")));
+  };
+  std::vector<std::string> all;
+  for (const std::string_view match : kPath.FindAll(config)) all.push_back(path_in(match));
+  const std::string cut = Replaced(config, kPath, [&](const std::string& match) {
+    const Path path = path_in(match);
     std::error_code ignored;
+    std::string name = HubNameOf(path);
     if (equivalent(path.parent_path(), BundledData(), ignored))
-      return Concat(kBundled, path.stem());
-    return exists(path, ignored) ? PublicModelName(path) : LastPart(path);
+      name = Concat(kBundled, path.stem());
+    return match.substr(0, match.find("\"/")) +
+           DumpLine(name.empty() ? ShortestName(path, all) : name);
   });
+  static const Pattern kMethods = Pattern::Python("\n  methods: .*");
+  return Replaced(cut, kMethods, PublicMethod);
 }
 
 std::string ShellCommand(const std::vector<std::string>& words) {

@@ -10,12 +10,15 @@ namespace winnow {
 std::string HubNameOf(const std::string& model);
 // Returns a model's hub name, or else the last part of its path.
 std::string PublicModelName(const std::string& model);
-// Returns the last part of a local path. A hub name, or "self", stays as it is.
-std::string PublicDataName(const std::string& data);
+// Returns a name for each source of data. A local path is cut to its last part, or to as many as
+// tell it from the others; a glob keeps its folder. A hub name, or "self", stays as it is.
+std::vector<std::string> PublicDataNames(const std::vector<std::string>& data);
 
-// Returns a resolved config or a method's options with each absolute path cut to its last part. A
-// data file that comes with winnow becomes "winnow:NAME".
-std::string WithoutFolders(const std::string& text);
+// Returns a method with any absolute path among its options cut to its last part.
+std::string PublicMethod(const std::string& method);
+// Returns a resolved config with its paths cut likewise. A data file that comes with winnow becomes
+// "winnow:NAME".
+std::string PublicConfig(const std::string& config);
 
 // Returns a command line for a POSIX shell, with the words quoted where they need it.
 std::string ShellCommand(const std::vector<std::string>& words);

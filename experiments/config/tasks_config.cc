@@ -28,6 +28,8 @@ TaskFormat ReadFormat(const ConfigNode& item) {
   TaskFormat format;
   format.field_template = item["template"].AnyText("");
   AtPlace(item["template"].place(), [&] { CheckFieldTemplate(format.field_template); });
+  if (item["template"] && format.field_template.find("{{") == std::string::npos)
+    item["template"].Fail("has no {{field}}, so every task would get the same prompt");
   if (item["chat"]) format.chat = item["chat"].Flag(false);
   format.shots = static_cast<int>(std::min<uint64_t>(item["shots"].Unsigned(0), 1 << 30));
   if (const ConfigNode examples = item["examples"]) {

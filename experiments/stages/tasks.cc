@@ -7,6 +7,10 @@
 namespace winnow {
 namespace {
 
+std::string FileOf(const TaskSource& source) {
+  return "tasks/" + FileNameFor(source.name()) + "/generations.jsonl";
+}
+
 GenerationOptions OptionsFor(const TaskSource& source, const Experiment& experiment,
                              int max_length) {
   GenerationOptions options = experiment.generation;
@@ -27,8 +31,7 @@ std::vector<Completion> Answer(Run& run, const RunVariant& variant, const TaskSo
   const auto add_answer = [&](size_t i, const Completion& completion) {
     return Json{{"final", cutter.Cut(prompts[i].ids, completion.ids).text}};
   };
-  return run.Complete(variant, "tasks/" + FileNameFor(source.name()) + "/generations.jsonl",
-                      IdsOf(prompts), options, labels,
+  return run.Complete(variant, FileOf(source), IdsOf(prompts), options, labels,
                       {{bounds.stop, bounds.keep_reasoning}, add_answer});
 }
 
@@ -60,6 +63,10 @@ void AnswerTasks(Run& run, RunVariant& variant) {
                               : variant.outside->answers.at(name),
                 cutter, variant.result);
     if (&variant != &run.original()) continue;
+    if (source.checkers().empty()) {
+      Note(Concat("the answers to grade will be in ", run.folder.path() / kVariantsFolder, "/*/",
+                  FileOf(source)));
+    }
     for (size_t checker = 0; checker < source.checkers().size(); ++checker)
       run.results.sources.push_back(source.ResultFor(checker));
   }

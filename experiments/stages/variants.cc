@@ -175,7 +175,7 @@ Plan PlanFor(Run& run, const VariantSpec& spec, const Budget& budget, const Stat
 }
 
 // The share of the neurons of the original's routed experts that `variant` lacks.
-double RemovedShare(const Variant& variant, const ModelConfig& original) {
+double NeuronsLost(const Variant& variant, const ModelConfig& original) {
   int64_t kept = 0;
   for (const auto& [layer, plan] : variant.plan().layers) kept += std::ssize(plan.experts);
   const int64_t all = std::ssize(original.moe_layers) * original.experts * original.expert_width;
@@ -193,7 +193,7 @@ void AddCompressed(Run& run, size_t index, const Statistics& statistics) {
                         PlanFor(run, spec, run.opened.budgets[index], statistics, variant));
   variant.identity = run.HashOf(variant.File(kPlanFile));
   variant.result.groups = GroupsOf(*variant.model);
-  variant.result.removed = RemovedShare(*variant.model, run.opened.model.config());
+  variant.result.removed = NeuronsLost(*variant.model, run.opened.model.config());
   variant.result.defaults = DefaultsToShow(spec.method, run.experiment.methods);
   variant.result.remarks = variant.model->plan().provenance.value("remarks", "");
   if (spec.save) OnLead([&] { Save(run, variant); });
@@ -206,7 +206,7 @@ std::optional<double> RatioOf(const RunVariant& variant, OpenedExperiment& opene
   if (!variant.comparable() || !variant.model->checkpoint().config().HasExpertsLike(original)) {
     return std::nullopt;
   }
-  const double removed = RemovedShare(*variant.model, original);
+  const double removed = NeuronsLost(*variant.model, original);
   for (size_t i = 0; i < opened.budgets.size(); ++i) {
     for (const LayerShape shape : ShapesOf(opened.budgets[i], original)) {
       const double kept =
@@ -235,7 +235,7 @@ void AddOutside(Run& run, Outside& outside) {
   }
   variant.result.ratio = outside.spec.ratio ? outside.spec.ratio : RatioOf(variant, run.opened);
   if (variant.result.ratio && !outside.spec.ratio)
-    variant.result.removed = RemovedShare(*variant.model, run.opened.model.config());
+    variant.result.removed = NeuronsLost(*variant.model, run.opened.model.config());
 }
 
 void AddVariants(Run& run) {

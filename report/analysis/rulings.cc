@@ -45,12 +45,13 @@ std::string Headline(const Pick& pick) {
     case Outcome::kClear:
       return StrCat(place, pick.winner->name, " is the best of these.");
     case Outcome::kTooClose:
+    case Outcome::kTooFew:
+      if (pick.outcome == Outcome::kTooFew && pick.difference->value != 0)
+        return StrCat(place, pick.winner->name, " comes first, on too few samples to tell.");
       if (pick.needs_seeds && pick.also_close.empty())
         return StrCat(place, pick.winner->name, " comes first, on too few seeds to tell.");
       return StrCat(place, pick.winner->name, " and ", pick.runner_up->name,
                     " are too close to call.");
-    case Outcome::kTooFew:
-      return StrCat(place, pick.winner->name, " comes first, on too few samples to tell.");
     case Outcome::kOnlySound:
       return StrCat(place, "only ", pick.winner->name, " is sound.");
     case Outcome::kUnopposed:
@@ -159,8 +160,12 @@ Ruling ShippingRuling(const Analysis& analysis) {
                          : "Ship none: no variant meets the limits.",
             smaller.empty() ? "No variant has a size." : smaller.substr(1)};
   }
-  return {StrCat("Ship ", shipping.choice->name, ": it is the smallest that meets the limits."),
-          own + CompactNote(*shipping.choice) + smaller};
+  return {
+      StrCat("Ship ", shipping.choice->name,
+             IsCompact(shipping.choice->first()) ? " in the compact layout, which only winnow loads"
+                                                 : "",
+             ": it is the smallest that meets the limits."),
+      own + CompactNote(*shipping.choice) + smaller};
 }
 
 }  // namespace

@@ -50,8 +50,8 @@ Trial TryDemand(const VariantFigures& variant, const Demand& demand, const Analy
     const double whole = original.Get(metric, source)->value;
     if (whole <= 0) {
       return {&variant, Standing::kUnproven,
-              Concat("the original's ", what, " is ", metric.Format(whole),
-                     ", of which no share can be kept")};
+              Concat("it cannot keep a share of the original's ", what, ", which is ",
+                     metric.Format(whole), " (a limit can name its sources)")};
     }
     reason += Concat(" (", FormatRatio(demand.limit.value), " of the original's ",
                      metric.Format(whole), ")");

@@ -1,6 +1,7 @@
 #include "report/analysis/verdict.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "report/analysis/faults.h"
 #include "report/analysis/size_classes.h"
@@ -116,7 +117,10 @@ class Contest {
     pick.tested_difference = Estimate{gap.value};
     if (gap.samples < 2) return;
     const double margin = gap.Margin(risks_.metric, Seeds::kAny);
-    pick.tested_difference->interval = {gap.value - margin, gap.value + margin};
+    // Accuracies differ by at most 100 points.
+    const double most = gap.step > 0 ? 1 : std::numeric_limits<double>::infinity();
+    pick.tested_difference->interval = {std::max(gap.value - margin, -most),
+                                        std::min(gap.value + margin, most)};
     const double lead = Direction() * gap.value;
     pick.needs_seeds = lead <= margin && lead > gap.Margin(risks_.metric, Seeds::kAsTheyAre);
   }
@@ -133,7 +137,7 @@ std::vector<Pick> Picks(const Analysis& analysis) {
   const Results& results = analysis.results;
   std::vector<const SourceResult*> sources = SourcesByWeight(results);
   std::erase_if(sources, [&](const SourceResult* source) {
-    return source->kind == SourceKind::kPrompts ||
+    return source->kind == SourceKind::kPrompts || source->is_second_mark ||
            (source->kind == SourceKind::kChoices && !results.variants.front().text.empty());
   });
   VariantList contenders;

@@ -120,7 +120,10 @@ PlotAxis QualityAxis(const Metric& metric, const std::vector<Point>& points) {
   }
   // Equal values get room on both sides, which for a KL of 0 would be below 0.
   const bool all_zero = range.least == 0 && range.most == 0;
-  return LinearAxis(range.least, all_zero ? 1 : range.most, {.grid = true});
+  PlotAxis axis = LinearAxis(range.least, all_zero ? 1 : range.most, {.grid = true});
+  if (metric.notation == Notation::kPercent)
+    std::erase_if(axis.ticks, [](const AxisTick& tick) { return tick.at < 0 || tick.at > 100; });
+  return axis;
 }
 
 std::vector<std::string> Notes(const Analysis& analysis, const VariantList& shown) {

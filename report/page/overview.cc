@@ -35,7 +35,8 @@ std::string TableHtml(const MethodTable& table, const Results& results) {
 std::string OverviewTables(const Analysis& analysis) {
   std::string html;
   for (const MethodTable& table : MethodTables(analysis)) {
-    if (table.metric == RankingMetric(*table.source)) html += TableHtml(table, analysis.results);
+    if (table.metric == RankingMetric(*table.source) && !table.source->is_second_mark)
+      html += TableHtml(table, analysis.results);
   }
   return html.empty() ? "" : Element("div", "tables", html) + "\n";
 }

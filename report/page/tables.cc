@@ -200,7 +200,10 @@ std::string SourceTables(const Analysis& analysis, const SourceResult& source) {
 
 std::string VerdictSection(const Analysis& analysis) {
   std::string html;
-  for (const Ruling& ruling : Rulings(analysis)) {
+  std::vector<Ruling> rulings = Rulings(analysis);
+  // A terminal shows its last lines, and a page its first.
+  if (!analysis.results.limits.empty()) std::ranges::rotate(rulings, rulings.end() - 1);
+  for (const Ruling& ruling : rulings) {
     html += absl::StrCat("<p class=\"ruling\">", TextElement("b", "", ruling.headline), " ",
                          EscapeMarkup(ruling.reasons), "</p>\n");
   }

@@ -11,7 +11,7 @@
 namespace winnow {
 
 bool Limit::AppliesTo(const SourceResult& data) const {
-  if (!source.empty() && source != data.name) return false;
+  if (source.empty() ? data.is_second_mark : source != data.name) return false;
   if (kind == LimitKind::kKl) return data.kind == SourceKind::kText;
   return data.kind == SourceKind::kChoices || data.kind == SourceKind::kTasks;
 }
@@ -29,12 +29,13 @@ void CheckLimits(const Limits& limits, const std::vector<SourceResult>& sources)
     const bool on_kl = limit.kind == LimitKind::kKl;
     std::vector<std::string> names;
     for (const SourceResult& source : sources) {
-      if (Limit{limit.kind}.AppliesTo(source)) names.push_back(source.name);
+      if (Limit{limit.kind, source.name}.AppliesTo(source)) names.push_back(source.name);
     }
     if (names.empty()) {
-      throw InputError(on_kl ? "a limit on KL needs 'text' or 'prompts'"
-                             : "a limit on accuracy needs 'tasks', 'choices' or 'scores'",
-                       ", and the run has none");
+      throw InputError(
+          on_kl ? "a limit on KL needs 'text' or 'prompts'"
+                : "a limit on accuracy needs 'tasks' with a checker, 'choices' or 'scores'",
+          ", and the run has none");
     }
     if (!limit.source.empty() && std::ranges::count(names, limit.source) == 0) {
       throw InputError(

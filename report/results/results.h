@@ -164,6 +164,9 @@ struct SourceResult {
   std::vector<std::string> ids;
   std::vector<std::string> references;
   bool is_accuracy = true;  // whether every score is from 0 to 1
+  // Whether it has a further checker's marks for another source's answers. It then has no contest,
+  // and only those limits that name it.
+  bool is_second_mark = false;
 };
 
 // The depth study's questions, and how the answers were measured.

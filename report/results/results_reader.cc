@@ -275,7 +275,8 @@ SourceResult ParseSource(const Json& json) {
           Find<std::string>(json, "benchmark").value_or(""),
           Find<Texts>(json, "ids").value_or(Texts()),
           Find<Texts>(json, "references").value_or(Texts()),
-          Find<bool>(json, "is_accuracy").value_or(true)};
+          Find<bool>(json, "is_accuracy").value_or(true),
+          Find<bool>(json, "is_second_mark").value_or(false)};
 }
 
 DepthStudy ParseStudy(const Json& json) {

@@ -217,7 +217,8 @@ Json SourceJson(const SourceResult& source) {
   if (source.kind == SourceKind::kTasks) {
     json.update({{"ids", source.ids},
                  {"references", source.references},
-                 {"is_accuracy", source.is_accuracy}});
+                 {"is_accuracy", source.is_accuracy},
+                 {"is_second_mark", source.is_second_mark}});
   }
   return json;
 }

@@ -20,36 +20,43 @@ std::vector<std::string> MethodsOf(const Results& results) {
   return methods;
 }
 
+// Returns a test for the variants of `method`: those with just these options or, if there are none,
+// with any. Throws an InputError if no variant passes it.
+auto Matcher(const std::string& method, const Results& results) {
+  const std::vector<std::string> known = MethodsOf(results);
+  const auto is_named = [method, exact = std::ranges::count(known, method) >
+                                         0](const VariantResult& variant) {
+    return (exact ? MethodOf(variant) : NameOf(variant.method)) == method;
+  };
+  if (method.empty() || std::ranges::none_of(results.variants, is_named))
+    throw InputError(UnknownName("method", method, known));
+  return is_named;
+}
+
 }  // namespace
 
 void SelectMethods(const std::vector<std::string>& methods, Results& results) {
   if (methods.empty()) return;
-  const std::vector<std::string> known = MethodsOf(results);
   auto next = results.variants.begin() + 1;
-  for (const std::string& method : methods) {
-    const bool exact = std::ranges::count(known, method) > 0;
-    const auto is_named = [&](const VariantResult& variant) {
-      return (exact ? MethodOf(variant) : NameOf(variant.method)) == method;
-    };
-    if (method.empty() || std::ranges::none_of(results.variants, is_named))
-      throw InputError(UnknownName("method", method, known));
-    next = std::stable_partition(next, results.variants.end(), is_named);
-  }
+  for (const std::string& method : methods)
+    next = std::stable_partition(next, results.variants.end(), Matcher(method, results));
   results.variants.erase(next, results.variants.end());
 }
 
 void RenameMethod(const std::string& renaming, Results& results) {
+  if (renaming.find('=') == renaming.npos || renaming.ends_with('='))
+    throw InputError("expected METHOD=LABEL");
   const std::vector<std::string> known = MethodsOf(results);
-  std::string method;
+  std::string method = renaming.substr(0, renaming.find('='));
   for (const std::string& name : known) {
     if (renaming.starts_with(name + "=") && name.size() > method.size()) method = name;
   }
-  if (renaming.find('=') == renaming.npos || renaming.ends_with('='))
-    throw InputError("expected METHOD=LABEL");
-  if (method.empty())
-    throw InputError(UnknownName("method", renaming.substr(0, renaming.rfind('=')), known));
+  const auto is_named = Matcher(method, results);
   for (VariantResult& variant : results.variants) {
-    if (MethodOf(variant) == method) variant.label = renaming.substr(method.size() + 1);
+    if (!is_named(variant)) continue;
+    variant.label = renaming.substr(method.size() + 1);
+    if (MethodOf(variant) != method)
+      variant.label += " " + variant.method.substr(method.size() + 1);
   }
 }
 

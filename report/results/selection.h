@@ -11,6 +11,7 @@ namespace winnow {
 void SelectMethods(const std::vector<std::string>& methods, Results& results);
 
 // Sets the label of a method's variants, given "METHOD=LABEL". Both may have further equals signs.
+// Where METHOD is named without its options, they follow the label.
 // Throws an InputError if it names no method of the run.
 void RenameMethod(const std::string& renaming, Results& results);
 

@@ -78,11 +78,23 @@ def test_a_card_has_the_hubs_metadata_and_commands_that_make_the_same_weights(tm
 
 
 def test_a_runs_checkpoints_and_plans_get_its_results(tmp_path, pocket_copy):
+    for name in ("a", "b", "c"):
+        (tmp_path / name).mkdir()
+    text = [
+        {"path": rows(tmp_path / "a/rows.jsonl"), "name": "held-out"},
+        rows(tmp_path / "b/rows.jsonl"),
+    ]
+    write_rows(tmp_path / "c/1.jsonl", [{"question": "?", "answer": "x"}])
+    task = {
+        "path": tmp_path / "c/*.jsonl",
+        "template": "A=/opt/bin/{{question}}",
+        "stop": ["/* a */ b"],
+    }
     config = {
         "model": pocket_copy,
         "calibration": {"data": {"path": "self:broad", "samples": 2, "max_length": 64}},
         "compress": {"methods": ["reap"], "ratios": [0.25], "save": "all"},
-        "evaluate": {"text": rows(tmp_path / "held-out.jsonl"), "limits": {"kl": 0.01}},
+        "evaluate": {"text": text, "limits": {"kl": 0.01}, "tasks": task | {"max_new_tokens": 1}},
     }
     run = Run(tmp_path, config)
     saved, plan = run.out / "checkpoints/reap-25", run.out / "variants/reap-25/winnow-plan.json"
@@ -93,6 +105,8 @@ def test_a_runs_checkpoints_and_plans_get_its_results(tmp_path, pocket_copy):
 
     (tmp_path / "experiment.yaml").write_text(blocks(saved)[0])
     winnow("run", "experiment.yaml", cwd=tmp_path)
+    again = (tmp_path / "runs/experiment/resolved-config.yaml").read_text()
+    assert again == (run.out / "resolved-config.yaml").read_text()
     assert weights(tmp_path / "runs/experiment/checkpoints/reap-25") == weights(saved)
 
     winnow("compress", pocket_copy, "--plan", plan, "--out", tmp_path / "later")

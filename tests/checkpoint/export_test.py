@@ -113,6 +113,7 @@ def test_a_stored_plan_gives_the_same_files(compress, tmp_path):
     first, again = compress(POCKET, "m-smoe"), tmp_path / "again"
     winnow("compress", POCKET, "--plan", first / "winnow-plan.json", "--out", again)
     files = [path.relative_to(first) for path in first.rglob("*") if path.is_file()]
+    files = [name for name in files if name.name != "README.md"]  # it says which command made it
     assert all((first / name).read_bytes() == (again / name).read_bytes() for name in files)
 
 

@@ -73,6 +73,7 @@ def test_an_answer_in_the_row_is_left_out(generate, tmp_path):
         {"prompt": "def f(", "completion": "x):"},
     ]
     out = generate(POCKET, write_rows(tmp_path / "rows.jsonl", rows), "--max-new-tokens", 3)
+    assert [row.pop("reference", None) for row in out] == [None, "Nothing.", None, "x):"]
     assert out[0] == out[1] and out[2] == out[3]
 
 

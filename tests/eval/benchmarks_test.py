@@ -6,7 +6,7 @@ import json
 import pytest
 from support.cli import winnow, write_rows
 from support.experiments import Run, figures
-from support.harness import task_of
+from support.harness import TASKS, task_of
 from support.paths import POCKET
 from support.rows import Probe, as_parquet
 

@@ -44,7 +44,9 @@ def test_gsm8k_gets_the_harnesss_marks_for_the_same_completions(tmp_path):
     ]
     texts = ["".join(draw.choices(NUMBERS + WORDS, k=draw.randint(0, 6))) for _ in rows]
     texts[::4] = [t + row["answer"] for t, row in zip(texts[::4], rows[::4], strict=True)]
-    given = [{"id": i + 1, "completion": text, "stopped": True} for i, text in enumerate(texts)]
+    given = [
+        {"id": f"row-{i + 1}", "completion": text, "stopped": True} for i, text in enumerate(texts)
+    ]
     theirs = {"name": "theirs", "generations": write_rows(tmp_path / "given.jsonl", given[::-1])}
     run = Run(tmp_path, config(write_rows(tmp_path / "gsm.jsonl", rows), compare=[theirs]))
 
@@ -81,7 +83,7 @@ def test_gsm8k_is_asked_and_stopped_as_the_harness_does(tmp_path):
     assert any(row["stopped"] and row["completion"] != row["final"] for row in ours)
     assert all(len(row["completion_ids"]) < 24 for row in ours)
     assert [(row["id"], row["reference"]) for row in ours] == [
-        (3 + i, f"#### {i}") for i in range(6)
+        (f"row-{3 + i}", f"#### {i}") for i in range(6)
     ]
     assert "6 tasks in GSM8K's form, 2-shot" in run.printed
     assert run.repeats_from_its_resolved_config()
@@ -147,6 +149,40 @@ def test_another_checker_marks_the_stored_answers_and_a_grader_can_return_them(t
     assert run.repeats_from_its_resolved_config()
 
 
+def test_an_id_matches_outside_answers_only_where_nothing_speaks_against_it(tmp_path):
+    rows = [{"id": i, "question": f"What is {i}?", "answer": i} for i in range(3)]
+    source = {"path": write_rows(tmp_path / "t.jsonl", rows), "template": "Q: {{question}}"}
+
+    def compared(**files):
+        return [
+            {"name": n, "generations": write_rows(tmp_path / f"{n}.jsonl", files[n])} for n in files
+        ]
+
+    asked = [row | {"response": str(row["id"])} for row in rows[::-1]]
+    from_one = [{"id": i + 1, "completion": f"It is, I think, {i}"} for i in range(3)]
+    run = Run(tmp_path, config(source, compare=compared(asked=asked, from_one=from_one)))
+    assert marks(run, "asked", "t") == marks(run, "from_one", "t") == [1, 1, 1]
+    assert "3 of the answers of 'from_one' to 't' are longer than the 2 tokens" in run.warnings
+    others = [row | {"question": "Another?"} for row in asked]
+    assert "no row answers" in refused_config(tmp_path, config(source, compare=compared(o=others)))
+
+
+def test_references_get_the_checker_that_suits_them(tmp_path):
+    files = {
+        "quiz": [{"question": "Which?", "choices": ["def", "cat"], "answer": 1}],
+        "tiny": [{"question": "How much?", "answer": 0.00001}],
+    }
+    tasks = [write_rows(tmp_path / f"{name}.jsonl", rows) for name, rows in files.items()]
+    tasks.append({"path": write_rows(tmp_path / "gsm.jsonl", EXAMPLES), "template": "{{question}}"})
+    sources = Run(tmp_path, config(tasks)).results["sources"]
+    assert [(s["description"].split()[-1], s["references"][:1]) for s in sources] == [
+        ("exact", ["B | B. | B. cat"]),
+        ("final-number", ["0.00001"]),
+        ("gsm8k", [EXAMPLES[0]["answer"]]),
+        ("gsm8k:match=strict", []),
+    ]
+
+
 def test_generate_keeps_each_rows_id_and_reference(tmp_path):
     rows = [{"id": "a", "question": "One?", "answer": 1}, {"prompt": "def"}]
     flags = ("--prompts", write_rows(tmp_path / "rows.jsonl", rows), "--max-new-tokens", 1)
@@ -178,6 +214,7 @@ ROW = {"question": "One?", "answer": "one"}
         ([ROW], {"checker": "exakt"}, {}, "did you mean 'exact'"),
         ([ROW], {"checker": {"name": "pattern", "regex": "("}}, {}, "'(' is malformed"),
         ([ROW | {"id": 7}, ROW | {"id": "7"}], {}, {}, 't.jsonl:2: has the id "7", as'),
+        ([ROW], {"template": "{question}"}, {}, "has no {{field}}"),
         ([ROW], {"shots": 1}, {}, "has no row besides its examples"),
         ([ROW], {"template": "{{problem}}"}, {}, "t.jsonl:1: 'problem' is missing"),
         ([ROW], {}, {"limits": {"kl": 0.1}}, "evaluate.limits: a limit on KL needs 'text'"),

@@ -38,7 +38,8 @@ class Project:
         if not self.out.exists():
             return {}
         stages = json.loads((self.out / "winnow-run.json").read_text())["stages"]
-        paths = {name: self.out / name for name in stages}
+        # A checkpoint's card changes with the results, and its config only with its weights.
+        paths = {n: self.out / n / ("config.json" * n.startswith("checkpoints")) for n in stages}
         return {name: path.stat().st_mtime_ns for name, path in paths.items() if path.exists()}
 
     def run(self, *flags):

@@ -82,7 +82,7 @@ def test_an_awkward_width_is_warned_of(tmp_path):
 
 
 def test_a_config_takes_sizes_beside_ratios_and_fixed_shapes(tmp_path):
-    methods = ["reap", "slim:width=48", "slim:experts=24,width=32", "slim:experts=31,width=48"]
+    methods = ["reap", "slim:width=48", "slim:experts=24,width=32", "slim:experts=27,width=56"]
     config = {
         "model": POCKET,
         "calibration": {"data": DATA[1], "samples": 2},
@@ -95,7 +95,7 @@ def test_a_config_takes_sizes_beside_ratios_and_fixed_shapes(tmp_path):
     one_expert = 6 * (3 * 64 + 1) * 192 * 2
     assert all(10**7 - one_expert < variant["bytes"] <= 10**7 for variant in sized)
     assert run.variants["slim_experts=24_width=32"]["ratio"] == 1 - 24 * 32 / (32 * 64)
-    assert run.variants["slim_experts=31_width=48"]["ratio"] == 0.25  # it removes 27%
+    assert run.variants["slim_experts=27_width=56"]["ratio"] == 0.25  # it removes 26%
     assert run.repeats_from_its_resolved_config()
 
     for compress, cause in [
@@ -152,3 +152,19 @@ def test_self_answers_the_broad_prompts_by_name(tmp_path):
     run = Run(tmp_path, config)
     assert (run.out / "data/calibration/self-broad.jsonl").read_text().count("\n") == 2
     assert run.repeats_from_its_resolved_config()
+
+
+def test_a_rounded_count_is_reported_at_its_real_share_and_a_grid_shows_its_option(tmp_path):
+    config = {
+        "model": POCKET,
+        "compress": {"methods": {"name": "random", "multiple_of": [0, 8]}, "ratios": 0.35},
+        "evaluate": {"text": {"path": ORACLE / "calibration.jsonl", "samples": 2}},
+    }
+    run = Run(tmp_path, config)
+    assert [(p["removed"], p["winner"], p["outcome"]) for p in run.results["verdict"]] == [
+        (8 / 32, "random_multiple_of=8-35", "unopposed"),
+        (11 / 32, "random-35", "unopposed"),
+    ]
+    assert "random-35 multiple_of=0" in run.printed
+    table = (run.out / "tables/kl-calibration.tex").read_text()
+    assert r"0\% & 25\% & 34.4\%" in table and r"random multiple\_of=0 & -- & -- &" in table

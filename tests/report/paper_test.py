@@ -87,6 +87,8 @@ def test_a_report_goes_only_into_a_folder_of_its_own_and_keeps_what_was_edited(t
     write_report(RUNS["one-value"](), tmp_path / "run", "results")
     assert "not empty" in refused("report", tmp_path / "run", "--out", tmp_path)
     assert "did you mean 'reap'" in refused("report", tmp_path / "run", "--methods", "rep")
+    winnow("report", tmp_path / "run", "--methods", "reap")
+    assert [path.parent.name for path in tmp_path.rglob("results.csv")] == ["selection"]
     out = tmp_path / "out"
     winnow("report", tmp_path / "run", "--out", out)
     first = (out / "figures/quality.pdf").read_bytes()

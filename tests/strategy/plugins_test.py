@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file
 from scipy.optimize import linear_sum_assignment
 from support.checkpoints import load, random_rows, tensors_of, write_ids
-from support.cli import attempt, groups_of, refused, winnow
+from support.cli import attempt, groups_of, refused, winnow, write_rows
 from support.experiments import Run, refused_config, write_config
 from support.gradients import in_our_layout, their_gradients
 from support.hooks import moe_blocks, observe
@@ -199,6 +199,14 @@ def test_a_dry_run_counts_gradients(scratch, tmp_path):
     small = ("--memory", "1MB")
     gradients = 32 * 3 * 64 * 192 * 4 / 1e6  # of one layer's experts
     assert needed("fisher") > needed("hc-smoe") + gradients
+
+
+def test_the_guides_checker(scratch, tmp_path):
+    rows = [{"prompt": "import", "reference": text} for text in (" ", "no such text")]
+    tasks = {"path": write_rows(tmp_path / "t.jsonl", rows), "checker": "contains"}
+    config = {"model": POCKET, "evaluate": {"tasks": tasks, "max_new_tokens": 4}}
+    run = Run(tmp_path, config, "--plugin", build_guide(scratch))
+    assert [mark["score"] for mark in run.variants["original"]["tasks"]["t"]] == [1, 0]
 
 
 def test_the_guides_metric_is_reported_without_its_plugin(scratch, tmp_path):
