@@ -4,6 +4,7 @@
 
 #include "calibration/plugins.h"
 #include "experiments/config/tasks_config.h"
+#include "io/progress.h"
 #include "report/plot/escape.h"
 #include "text/pattern.h"
 
@@ -21,18 +22,27 @@ void AskAsGsm8k(TaskSpec& spec) {
 
 // Returns the name of the checker that suits all the references.
 std::string CheckerFor(const std::vector<TaskItem>& items) {
-  const auto all_match = [&](const char* expression) {
-    const Pattern pattern = Pattern::Python(expression);
-    return std::ranges::all_of(items, [&](const TaskItem& item) {
+  const auto matching = [](const char* expression) {
+    return [pattern = Pattern::Python(expression)](const TaskItem& item) {
       return std::ranges::all_of(item.References(), [&](const std::string& reference) {
         return pattern.MatchesAt(reference, 0);
       });
-    });
+    };
   };
-  if (all_match(R"(\s*-?\$?[0-9][0-9,]*(\.[0-9]+)?\s*$)")) return "final-number";
-  const bool calls =
-      all_match(R"x(\[\]$|\s*[\[{][\s\S]*"name"\s*:[\s\S]*"(arguments|parameters)"\s*:)x");
-  return calls ? "tool-call" : "exact";
+  const auto other =
+      std::ranges::find_if_not(items, matching(R"(\s*-?\$?[0-9][0-9,]*(\.[0-9]+)?\s*$)"));
+  if (other == items.end()) return "final-number";
+  if (std::ranges::all_of(
+          items,
+          matching(R"x(\[\]$|\s*[\[{][\s\S]*"name"\s*:[\s\S]*"(arguments|parameters)"\s*:)x")))
+    return "tool-call";
+  if (2 * std::ranges::count_if(items, matching(R"([-+$\s]*\d[-+\d.,eE\s]*$)")) >
+      std::ssize(items)) {
+    Warn(Concat(
+        other->place, ": the reference ", Excerpt(other->reference),
+        " is no plain number, so all answers must match as text; mend it, or set 'checker'"));
+  }
+  return "exact";
 }
 
 }  // namespace

@@ -93,6 +93,7 @@ TaskItem ItemOf(const Record& record, const DataSpec& spec, const TaskFormat& fo
   }
   const bool is_chat = Has(item.request, "messages");
   item.text = is_chat ? ContentsOf(item.request["messages"]) : TextOfValue(item.request["prompt"]);
+  if (item.text.empty()) throw InputError("the request is empty");
   if (format.chat == !is_chat)
     item.request = is_chat ? Json{{"prompt", item.text}} : AsChat(item.text);
   return item;

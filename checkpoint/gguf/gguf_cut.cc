@@ -1,5 +1,6 @@
 #include "checkpoint/gguf/gguf_cut.h"
 
+#include <algorithm>
 #include <array>
 #include <deque>
 

@@ -37,6 +37,12 @@ std::string ShortestName(const Path& path, const std::vector<std::string>& all) 
   }
 }
 
+// The run may have been made by a winnow that is installed elsewhere.
+bool IsBundled(const Path& path) {
+  const Path own = BundledData() / path.filename();
+  return LastParts(path, 4) == LastParts(own, 4) && exists(own);
+}
+
 // Replaces each match of `pattern` in `text` by what `replacement` makes of it.
 std::string Replaced(const std::string& text, const Pattern& pattern,
                      const std::function<std::string(const std::string&)>& replacement) {
@@ -90,10 +96,8 @@ std::string PublicConfig(const std::string& config) {
   for (const std::string_view match : kPath.FindAll(config)) all.push_back(path_in(match));
   const std::string cut = Replaced(config, kPath, [&](const std::string& match) {
     const Path path = path_in(match);
-    std::error_code ignored;
     std::string name = HubNameOf(path);
-    if (equivalent(path.parent_path(), BundledData(), ignored))
-      name = Concat(kBundled, path.stem());
+    if (IsBundled(path)) name = Concat(kBundled, path.stem());
     return match.substr(0, match.find("\"/")) +
            DumpLine(name.empty() ? ShortestName(path, all) : name);
   });

@@ -89,6 +89,10 @@ std::string Evidence(const Pick& pick) {
 // Names the best by the metric, where that is not the winner.
 std::string LeaderNote(const Pick& pick) {
   if (pick.leader == nullptr || pick.leader == pick.winner) return "";
+  const auto value = [&](const VariantFigures* of) {
+    return of->Get(pick.metric, pick.source)->value;
+  };
+  if (pick.winner != nullptr && value(pick.winner) == value(pick.leader)) return "";
   const std::string lead =
       StrCat(" ", pick.leader->name, " has the ", Best(pick), ", ", FigureOf(*pick.leader, pick));
   if (pick.winner == nullptr) return lead + ".";

@@ -59,7 +59,10 @@ Trial TryDemand(const VariantFigures& variant, const Demand& demand, const Analy
   if (room < 0) return {&variant, Standing::kFails, reason};
   if (gap->samples < kFewestSamples)
     return {&variant, Standing::kUnproven, Concat(reason, ", on only ", gap->samples, " samples")};
-  const double margin = gap->Margin(risk, Seeds::kAsTheyAre);
+  double margin = gap->Margin(risk, Seeds::kAsTheyAre);
+  // Samples that miss the rare rows of high KL have too low a spread as well as too low a mean. So
+  // the spread is taken to grow with the mean, as far as the limit.
+  if (on_kl && own > 0) margin *= demand.limit.value / own;
   if (room >= margin) return {&variant, Standing::kMeets, reason};
   return {
       &variant, Standing::kUnproven,

@@ -19,6 +19,8 @@ constexpr size_t kFigureBytes = 4'000'000;
 constexpr size_t kCompletionsBytes = 2'000'000;
 constexpr size_t kMarksBytes = 1'000'000;
 
+constexpr size_t kMostUnfolded = 30;  // panels of a figure
+
 constexpr std::string_view kHead = R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -117,8 +119,10 @@ std::string FiguresSection(const std::vector<FigureSection>& sections, bool open
       const std::string caption = absl::StrCat(figure.caption, figure.caption.empty() ? "" : " · ",
                                                fits ? "" : "Too large for this page: open ",
                                                "figures/", figure.name, ".svg and .csv");
-      html +=
+      const std::string shown =
           Element("figure", "", (fits ? svg : "") + TextElement("figcaption", "", caption)) + "\n";
+      const size_t panels = figure.drawing.pages.size();
+      html += fits && panels > kMostUnfolded ? Fold(absl::StrCat(panels, " panels"), shown) : shown;
     }
   }
   return html;

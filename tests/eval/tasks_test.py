@@ -183,6 +183,13 @@ def test_references_get_the_checker_that_suits_them(tmp_path):
     ]
 
 
+def test_one_odd_reference_among_numbers_gets_a_warning(tmp_path):
+    rows = [{"question": "?", "answer": answer} for answer in (1, "n/a", 3)]
+    path = write_config(tmp_path, config(write_rows(tmp_path / "t.jsonl", rows)))
+    said = winnow("run", path, "--dry-run", "--out", tmp_path / "out").stderr
+    assert 't.jsonl:2: the reference "n/a" is no plain number' in said
+
+
 def test_generate_keeps_each_rows_id_and_reference(tmp_path):
     rows = [{"id": "a", "question": "One?", "answer": 1}, {"prompt": "def"}]
     flags = ("--prompts", write_rows(tmp_path / "rows.jsonl", rows), "--max-new-tokens", 1)
@@ -215,6 +222,7 @@ ROW = {"question": "One?", "answer": "one"}
         ([ROW], {"checker": {"name": "pattern", "regex": "("}}, {}, "'(' is malformed"),
         ([ROW | {"id": 7}, ROW | {"id": "7"}], {}, {}, 't.jsonl:2: has the id "7", as'),
         ([ROW], {"template": "{question}"}, {}, "has no {{field}}"),
+        ([ROW | {"question": ""}], {}, {}, "t.jsonl:1: the request is empty"),
         ([ROW], {"shots": 1}, {}, "has no row besides its examples"),
         ([ROW], {"template": "{{problem}}"}, {}, "t.jsonl:1: 'problem' is missing"),
         ([ROW], {}, {"limits": {"kl": 0.1}}, "evaluate.limits: a limit on KL needs 'text'"),
