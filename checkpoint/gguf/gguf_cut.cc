@@ -102,7 +102,7 @@ void GgufCut::Write(const std::vector<Path>& paths) const {
       write(std::string(PaddingAfter(written, alignment), '\0'));
     }
   }
-  for (auto file = files.rbegin(); file != files.rend(); ++file) file->Commit();
+  for (; !files.empty(); files.pop_back()) files.back().Commit();
 }
 
 }  // namespace winnow

@@ -129,8 +129,7 @@ std::string ModelCard(const Variant& variant, Layout layout, const NamedModel& o
       FrontMatterOf(metadata, hub_name, layout), "\n# ", EscapeMarkdown(name), ", compressed\n\n",
       "This is ", EscapeMarkdown(name),
       " with fewer or smaller experts. **It is not the original, and the original's benchmark "
-      "results "
-      "do not hold for it.** The original's licence still applies.",
+      "results do not hold for it.** The original's licence still applies.",
       own_card.empty() ? ""
                        : Concat(" Its card is kept as [", EscapeMarkdown(KeptCardName(source)),
                                 "](", KeptCardName(source), ")."),

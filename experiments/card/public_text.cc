@@ -28,7 +28,7 @@ std::string LastParts(const Path& path, int count) {
 std::string ShortestName(const Path& path, const std::vector<std::string>& all) {
   const std::string whole = LastParts(path, INT_MAX);
   for (int count = 1;; ++count) {
-    const std::string name = LastParts(path, count);
+    std::string name = LastParts(path, count);
     const auto clashes = [&](const std::string& other) {
       return LastParts(other, count) == name && LastParts(other, INT_MAX) != whole;
     };

@@ -202,7 +202,8 @@ std::string VerdictSection(const Analysis& analysis) {
   std::string html;
   std::vector<Ruling> rulings = Rulings(analysis);
   // A terminal shows its last lines, and a page its first.
-  if (!analysis.results.limits.empty()) std::ranges::rotate(rulings, rulings.end() - 1);
+  if (!analysis.results.limits.empty())
+    std::rotate(rulings.begin(), rulings.end() - 1, rulings.end());
   for (const Ruling& ruling : rulings) {
     html += absl::StrCat("<p class=\"ruling\">", TextElement("b", "", ruling.headline), " ",
                          EscapeMarkup(ruling.reasons), "</p>\n");

@@ -24,8 +24,8 @@ std::vector<std::string> MethodsOf(const Results& results) {
 // with any. Throws an InputError if no variant passes it.
 auto Matcher(const std::string& method, const Results& results) {
   const std::vector<std::string> known = MethodsOf(results);
-  const auto is_named = [method, exact = std::ranges::count(known, method) >
-                                         0](const VariantResult& variant) {
+  const bool exact = std::ranges::count(known, method) > 0;
+  auto is_named = [method, exact](const VariantResult& variant) {
     return (exact ? MethodOf(variant) : NameOf(variant.method)) == method;
   };
   if (method.empty() || std::ranges::none_of(results.variants, is_named))
