@@ -53,7 +53,7 @@ std::string Headline(const Pick& pick) {
       return StrCat(place, pick.winner->name, " and ", pick.runner_up->name,
                     " are too close to call.");
     case Outcome::kOnlySound:
-      return StrCat(place, "only ", pick.winner->name, " is sound.");
+      return StrCat(place, "only ", pick.winner->name, " is not degenerate.");
     case Outcome::kUnopposed:
       return StrCat(place, pick.winner->name, " has no rival of its size.");
     case Outcome::kAllDegenerate:

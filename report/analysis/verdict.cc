@@ -50,6 +50,8 @@ class Contest {
     pick.winner = FirstUnbeaten(ranked);
     std::erase(ranked, pick.winner);
     pick.outcome = Compare(ranked, pick);
+    pick.clearly_ahead = std::ranges::all_of(
+        ranked, [&](const VariantFigures* rival) { return ClearlyAhead(*pick.winner, *rival); });
     return pick;
   }
 
@@ -70,12 +72,14 @@ class Contest {
     return against(a, b).empty() ? against(b, a) : std::vector<std::string>();
   }
 
-  bool Beats(const VariantFigures& a, const VariantFigures& b) const {
-    if (!DecidingFaults(a, b).empty()) return true;
+  bool ClearlyAhead(const VariantFigures& a, const VariantFigures& b) const {
     const Gap gap = GapOf(a, b);
     return gap.samples >= kFewestSamples &&
-           Direction() * gap.value > gap.Margin(risks_.metric, Seeds::kAny) &&
-           DecidingFaults(b, a).empty();
+           Direction() * gap.value > gap.Margin(risks_.metric, Seeds::kAny);
+  }
+
+  bool Beats(const VariantFigures& a, const VariantFigures& b) const {
+    return !DecidingFaults(a, b).empty() || (ClearlyAhead(a, b) && DecidingFaults(b, a).empty());
   }
 
   // If each is beaten by another, in a ring, it is the first that is sound.

@@ -52,8 +52,9 @@ struct Pick {
   const VariantFigures* best_stock = nullptr;  // the best of the sound that need no compact layout
   std::optional<Estimate> difference;          // the winner's metric minus the runner-up's
   std::optional<Estimate> tested_difference;   // the same, with the wider interval that decides
-  bool needs_seeds = false;  // only the spread between the seeds leaves that difference unclear
-  VariantList also_close;    // further ones that the winner does not beat
+  bool needs_seeds = false;    // only the spread between the seeds leaves that difference unclear
+  bool clearly_ahead = false;  // the winner is so in the metric, of every rival
+  VariantList also_close;      // further ones that the winner does not beat
   std::vector<Defeat> ruled_out;  // by the winner
   VariantList degenerate;
   VariantList unranked;  // without the metric

@@ -91,10 +91,6 @@ std::string Notices(const Results& results) {
   for (const std::string& warning : results.warnings) {
     html += Element("p", "notice", "<b>Warning:</b> " + EscapeMarkup(warning)) + "\n";
   }
-  for (const VariantResult& variant : results.variants) {
-    if (!variant.remarks.empty())
-      html += TextElement("p", "", variant.name + " " + variant.remarks) + "\n";
-  }
   if (results.kernel_fallbacks.empty()) return html;
   return absl::StrCat(
       html,
@@ -151,6 +147,15 @@ std::string DepthSection(const Results& results) {
   return html;
 }
 
+std::string Remarks(const Results& results) {
+  std::string html;
+  for (const VariantResult& variant : results.variants) {
+    if (!variant.remarks.empty())
+      html += TextElement("p", "", variant.name + " " + variant.remarks) + "\n";
+  }
+  return html.empty() ? "" : "<h3>What the methods chose</h3>\n" + html;
+}
+
 std::string Timings(const std::vector<Timing>& timings) {
   if (timings.empty()) return "";
   std::vector<std::vector<std::string>> rows;
@@ -180,7 +185,7 @@ std::string RunSection(const Results& results) {
   add("Fingerprint", results.fingerprint);
   return absl::StrCat("<h3>Config</h3>\n", Element("div", "config", Preformatted(results.config)),
                       "\n<h3>Versions and settings</h3>\n", Element("dl", "", list),
-                      Timings(results.timings));
+                      Remarks(results), Timings(results.timings));
 }
 
 }  // namespace

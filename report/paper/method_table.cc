@@ -74,7 +74,7 @@ class TableMaker {
     }
     cell.best = std::ranges::any_of(picks_, [&](const Pick& pick) {
       return pick.winner == &contender && pick.source == source && pick.metric == metric &&
-             pick.decided();
+             pick.decided() && pick.clearly_ahead;
     });
     return cell;
   }

@@ -187,9 +187,20 @@ def test_a_variant_that_clearly_loops_more_loses_but_is_not_hidden(tmp_path):
         ("all_degenerate", None, None),
     ]
     assert [pick["compact_only"] for pick in written["verdict"]] == [False, True, False]
-    assert "only hc-smoe-50 is sound" in summary and "every variant is degenerate" in summary
+    assert "only hc-smoe-50 is not degenerate" in summary
+    assert "every variant is degenerate" in summary
     assert "m-smoe-50 has the lowest KL, 0.500, but it loops on 80% of the prompts (hc-" in summary
     assert "takes 10.6 MB only in the compact layout; in the stock layout it takes 17.6" in summary
+
+
+@pytest.mark.parametrize(("factor", "bold"), [(0.5, False), (1, False), (2, True)])
+def test_a_winner_by_faults_is_bold_only_if_its_figure_is_better_too(tmp_path, factor, bold):
+    variants = [original(), entrant("reap"), entrant("ean", ROWS * factor, loops=160)]
+    written, _ = judge(tmp_path, variants)
+    assert outcomes(written) == [("only_sound", "reap-50", None)]
+    write_report(results(variants), tmp_path / "report")
+    (table,) = tmp_path.glob("report/tables/kl-*.md")
+    assert ("**" in table.read_text()) == bold
 
 
 def test_a_compact_winner_comes_with_the_best_in_the_stock_layout(tmp_path):
