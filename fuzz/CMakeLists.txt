@@ -35,8 +35,9 @@ target_link_libraries(fuzz_tokenizer PUBLIC PkgConfig::Oniguruma PkgConfig::Utf8
 fuzz_library(fuzz_checkpoint
   checkpoint/*.cc checkpoint/family/*.cc checkpoint/format/*.cc
   checkpoint/plan/narrow_forms.cc checkpoint/plan/plan.cc checkpoint/plan/plan_file.cc
-  model/blocks/*.cc ops/fp8.cc ops/mxfp4.cc ops/parallel.cc ops/runtime.cc hub/repository.cc
-  io/atomic_output.cc io/cgroup.cc io/hash.cc io/hash_cache.cc io/host_memory.cc io/units.cc)
+  model/blocks/*.cc ops/fp8.cc ops/mxfp4.cc ops/parallel.cc ops/runtime.cc ops/upload.cc
+  hub/repository.cc io/atomic_output.cc io/cgroup.cc io/file_stamp.cc io/hash.cc io/hash_cache.cc
+  io/host_memory.cc io/units.cc)
 target_link_libraries(fuzz_checkpoint PUBLIC LibTorch OpenSSL::Crypto)
 # The blocks only read their part of the config here, so the kernels that they call are left out.
 target_link_options(fuzz_checkpoint INTERFACE -no-pie LINKER:--unresolved-symbols=ignore-all)

@@ -138,7 +138,7 @@ FUZZERS = {
     "jinja": (jinja, "text/jinja/*.cc"),
     "safetensors": (safetensors, "checkpoint/format/safetensors.cc"),
     "gguf": (gguf, "checkpoint/gguf/*.cc"),
-    "plan": (plan, "checkpoint/plan*.cc"),
+    "plan": (plan, "checkpoint/plan/plan*.cc"),
     "tokenizer": (tokenizer, "text/tokenizer/*.cc"),
 }
 
