@@ -100,8 +100,7 @@ void WarnOfChanges(const GgufModel& model, int64_t slots) {
   if (model.mtp_layers > 0) {
     Warn(
         "dropping the layers for multi-token prediction, whose experts the plan does not cover; "
-        "the "
-        "result cannot draft tokens with them");
+        "the result cannot draft tokens with them");
   }
   if (model.architecture == "llama4" && (model.experts == 128) != (slots == 128))
     Warn(

@@ -186,6 +186,19 @@ std::vector<std::string_view> Pattern::FindAll(std::string_view text) const {
   return found;
 }
 
+std::string Pattern::Replace(
+    std::string_view text,
+    const std::function<std::string(const std::string&)>& replacement) const {
+  std::string result;
+  size_t done = 0;
+  ForEachMatch(text, [&](size_t begin, size_t end) {
+    result += text.substr(done, begin - done);
+    result += replacement(std::string(text.substr(begin, end - begin)));
+    done = end;
+  });
+  return result.append(text.substr(done));
+}
+
 bool Pattern::MatchesAt(std::string_view text, size_t offset) const {
   const OnigUChar* begin = Bytes(text);
   return onig_match(compiled_->regex, begin, begin + text.size(), begin + offset, nullptr,

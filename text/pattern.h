@@ -28,6 +28,10 @@ class Pattern {
   // is not empty, or the whole match if the pattern has no groups.
   std::vector<std::string_view> FindAll(std::string_view text) const;
 
+  // Returns `text` with each whole match replaced by what `replacement` makes of it.
+  std::string Replace(std::string_view text,
+                      const std::function<std::string(const std::string&)>& replacement) const;
+
   bool MatchesAt(std::string_view text, size_t offset) const;
 
  private:

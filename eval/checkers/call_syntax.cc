@@ -113,14 +113,9 @@ Calls GemmaCalls(std::string_view answer) {
   static const Pattern kString = Pattern::Python(R"(<\|"\|>[\s\S]*?<\|"\|>)");
   static const Pattern kName = Pattern::Python(R"(<\|tool_call>call:([\w.-]+)(?=\{))");
   constexpr size_t kQuote = std::string_view("<|\"|>").size();
-  std::string quoted;
-  std::string_view rest = answer;
-  for (const std::string_view text : kString.FindAll(answer)) {
-    quoted += rest.substr(0, text.data() - rest.data());
-    quoted += Value(text.substr(kQuote, text.size() - 2 * kQuote)).dump();
-    rest = After(text, answer);
-  }
-  quoted += rest;
+  const std::string quoted = kString.Replace(answer, [](const std::string& text) {
+    return Value(text.substr(kQuote, text.size() - 2 * kQuote)).dump();
+  });
   Calls calls;
   for (const std::string_view name : kName.FindAll(quoted)) {
     const Value arguments = ParseLiteral(Bracketed(After(name, quoted), "\""));

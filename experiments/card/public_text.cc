@@ -43,18 +43,6 @@ bool IsBundled(const Path& path) {
   return LastParts(path, 4) == LastParts(own, 4) && exists(own);
 }
 
-// Replaces each match of `pattern` in `text` by what `replacement` makes of it.
-std::string Replaced(const std::string& text, const Pattern& pattern,
-                     const std::function<std::string(const std::string&)>& replacement) {
-  std::string result;
-  size_t done = 0;
-  pattern.ForEachMatch(text, [&](size_t begin, size_t end) {
-    result += text.substr(done, begin - done) + replacement(text.substr(begin, end - begin));
-    done = end;
-  });
-  return result + text.substr(done);
-}
-
 }  // namespace
 
 std::string HubNameOf(const std::string& model) {
@@ -81,7 +69,7 @@ std::vector<std::string> PublicDataNames(const std::vector<std::string>& data) {
 
 std::string PublicMethod(const std::string& method) {
   static const Pattern kPath = Pattern::Python(R"((?<==)/[^",]+)");
-  return Replaced(method, kPath, [](const std::string& path) { return LastParts(path, 1); });
+  return kPath.Replace(method, [](const std::string& path) { return LastParts(path, 1); });
 }
 
 std::string PublicConfig(const std::string& config) {
@@ -94,7 +82,7 @@ std::string PublicConfig(const std::string& config) {
   };
   std::vector<std::string> all;
   for (const std::string_view match : kPath.FindAll(config)) all.push_back(path_in(match));
-  const std::string cut = Replaced(config, kPath, [&](const std::string& match) {
+  const std::string cut = kPath.Replace(config, [&](const std::string& match) {
     const Path path = path_in(match);
     std::string name = HubNameOf(path);
     if (IsBundled(path)) name = Concat(kBundled, path.stem());
@@ -102,7 +90,7 @@ std::string PublicConfig(const std::string& config) {
            DumpLine(name.empty() ? ShortestName(path, all) : name);
   });
   static const Pattern kMethods = Pattern::Python("\n  methods: .*");
-  return Replaced(cut, kMethods, PublicMethod);
+  return kMethods.Replace(cut, PublicMethod);
 }
 
 std::string ShellCommand(const std::vector<std::string>& words) {

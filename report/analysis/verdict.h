@@ -45,10 +45,10 @@ struct Pick {
   Metric metric = Metric::kKl;
   Outcome outcome = Outcome::kUnmeasured;
   const VariantFigures* leader = nullptr;  // the best by the metric alone; of equals, the first
-  const VariantFigures* winner =
-      nullptr;  // the best that no rival beats; null if all are degenerate
-  const VariantFigures* runner_up =
-      nullptr;  // the best that it does not beat, or else the next best
+  // The best that no rival beats. It is null if all are degenerate.
+  const VariantFigures* winner = nullptr;
+  // The best that the winner does not beat, or else the next best.
+  const VariantFigures* runner_up = nullptr;
   const VariantFigures* best_stock = nullptr;  // the best of the sound that need no compact layout
   std::optional<Estimate> difference;          // the winner's metric minus the runner-up's
   std::optional<Estimate> tested_difference;   // the same, with the wider interval that decides

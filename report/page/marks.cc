@@ -60,8 +60,8 @@ std::string MarksSection(const Results& results, size_t bytes) {
   }
   if (html.empty()) return "";
   return "<p>First come the tasks on which the variants lost most against the original. An answer "
-         "is "
-         "shown as its checker saw it, without reasoning or anything after a stop string.</p>\n" +
+         "is shown as its checker saw it, without reasoning or anything after a stop "
+         "string.</p>\n" +
          html;
 }
 
