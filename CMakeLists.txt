@@ -87,20 +87,27 @@ if(WINNOW_WITH_CUDA)
   target_link_libraries(winnow PRIVATE winnow_cuda_kernels)
 endif()
 
-# The benchmarks and the tests' programs print through it too.
+# The benchmarks print through it too.
 add_library(winnow_terminal OBJECT cli/terminal_reporter.cc)
 target_include_directories(winnow_terminal PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(winnow_terminal PRIVATE absl::str_format)
 
+# The command line is the program's and the Python module's. Nothing in it is hot, and CLI11 is slow
+# to optimise.
 winnow_sources(cli_sources cli)
-list(FILTER cli_sources EXCLUDE REGEX "terminal_reporter")
-add_executable(winnow_cli ${cli_sources})
+set(process_sources ${cli_sources})
+list(FILTER process_sources INCLUDE REGEX "/(main|thread_waiting)\\.cc$")
+list(FILTER cli_sources EXCLUDE REGEX "/(main|thread_waiting|terminal_reporter)\\.cc$")
+add_library(winnow_program OBJECT ${cli_sources})
+target_link_libraries(winnow_program PRIVATE winnow CLI11::CLI11)
+target_compile_options(winnow_program PRIVATE -O0)
+add_executable(winnow_cli ${process_sources})
 set_target_properties(winnow_cli PROPERTIES OUTPUT_NAME winnow)
-target_link_libraries(winnow_cli PRIVATE winnow winnow_terminal CLI11::CLI11)
-target_compile_options(winnow_cli PRIVATE -O0)  # nothing here is hot, and CLI11 is slow to optimise
+target_link_libraries(winnow_cli PRIVATE winnow winnow_program winnow_terminal)
 
 include(cmake/Version.cmake)
 include(cmake/Install.cmake)
+add_subdirectory(python)
 
 if(WINNOW_TESTS)
   enable_testing()

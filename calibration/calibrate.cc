@@ -101,6 +101,8 @@ Statistics Calibrate(Decoder& decoder, const std::vector<CalibrationData>& data,
   Instances instances;
   for (const std::string& spec : statistics) {
     const auto& instance = instances.emplace_back(StatisticRegistry().Make(spec));
+    if (const Plugin* plugin = PluginOf("statistic", spec))
+      result.plugins[NameOf(spec)] = plugin->sha256;
     for (const Field& field : instance.object->fields(ShapeOf(config))) {
       if (field.reduction == Reduction::kMax)
         result.maxima.insert(instance.spec + "/" + field.name);

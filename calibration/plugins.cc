@@ -1,7 +1,6 @@
 #include "calibration/plugins.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 #include <c10/util/Exception.h>
 
 #include "calibration/options.h"
@@ -13,21 +12,40 @@ namespace {
 
 std::vector<Plugin> plugins;
 
+bool Has(const Plugin& plugin, const std::string& kind, const std::string& name) {
+  return plugin.names.contains(kind) && plugin.names.at(kind).contains(name);
+}
+
 }  // namespace
+
+std::string Plugin::Title() const {
+  return Concat(path, path.empty() || python_class.empty() ? "" : ":", python_class);
+}
 
 void RecordPlugin(Plugin plugin) {
   plugins.push_back(std::move(plugin));
-  std::vector<std::string> paths;
-  paths.reserve(plugins.size());
-  for (const Plugin& loaded : plugins) paths.push_back(loaded.path);
-  SetDefaultCrashSite("with these plugins loaded: " + absl::StrJoin(paths, ", "));
+  if (const std::vector<Path> files = PluginFiles(); !files.empty())
+    SetDefaultCrashSite("with these plugins loaded: " + Join(files));
+}
+
+void ForgetPlugin(const std::string& kind, const std::string& name) {
+  std::erase_if(plugins, [&](const Plugin& plugin) { return Has(plugin, kind, name); });
+}
+
+std::vector<Path> PluginFiles() {
+  std::vector<Path> files;
+  for (const Plugin& plugin : plugins) {
+    if (!plugin.path.empty() && std::ranges::count(files, plugin.path) == 0)
+      files.push_back(plugin.path);
+  }
+  return files;
 }
 
 const std::vector<Plugin>& LoadedPlugins() { return plugins; }
 
 const Plugin* PluginOf(const std::string& kind, const std::string& spec) {
   for (const Plugin& plugin : plugins) {
-    if (plugin.names.at(kind).contains(NameOf(spec))) return &plugin;
+    if (Has(plugin, kind, NameOf(spec))) return &plugin;
   }
   return nullptr;
 }
@@ -35,7 +53,7 @@ const Plugin* PluginOf(const std::string& kind, const std::string& spec) {
 std::string SiteOf(const std::string& kind, const std::string& spec) {
   const Plugin* plugin = PluginOf(kind, spec);
   return absl::StrCat("in the ", kind, " ", spec,
-                      plugin == nullptr ? "" : Concat(" of the plugin ", plugin->path));
+                      plugin == nullptr ? "" : Concat(" of the plugin ", plugin->Title()));
 }
 
 // Errors of other types, such as a lack of memory or a lost rank, are for callers to handle.

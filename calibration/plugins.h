@@ -11,19 +11,27 @@
 
 namespace winnow {
 
-// A shared object that LoadPlugin() has loaded.
+// A shared object that LoadPlugin() has loaded, or one class that Python has registered.
 struct Plugin {
-  Path path;  // absolute
-  std::string sha256;
+  Path path;           // absolute; empty for a class that comes from no plugin's file
+  std::string sha256;  // changes whenever its code does
   // The names that it registered, by their kind: "method", "statistic", "repair", "metric",
   // "checker" or "neuron criterion".
   std::map<std::string, std::set<std::string>> names;
+  std::string python_class;  // its name; empty for a shared object
+
+  // Returns what messages call it: its path, its class, or "PATH:CLASS".
+  std::string Title() const;
 };
 
 // Adds a plugin that has just been loaded to LoadedPlugins().
 void RecordPlugin(Plugin plugin);
+// Takes the plugin that registered this name out of LoadedPlugins(), if there is one.
+void ForgetPlugin(const std::string& kind, const std::string& name);
 // Returns this process's plugins, in the order in which they were loaded.
 const std::vector<Plugin>& LoadedPlugins();
+// Returns their files, each once.
+std::vector<Path> PluginFiles();
 
 // Returns the plugin that registered NAME[:options] of this kind, or null if it is built in.
 const Plugin* PluginOf(const std::string& kind, const std::string& spec);

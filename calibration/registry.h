@@ -54,11 +54,11 @@ class Registry {
   // a file register itself by initialising a constant. Static initialisation must not throw, so a
   // taken or invalid name is reported later, by RequireSound().
   bool Add(const Description& description, Factory make) {
-    const std::string fault = FaultOf(description, names(), common_());
+    const std::string fault = WhyRefused(description);
     if (fault.empty()) {
       entries_.emplace(description.name, Entry{description, std::move(make)});
     } else {
-      fault_ = Concat("the ", kind_, " '", description.name, "' ", fault);
+      fault_ = fault;
     }
     return fault.empty();
   }
@@ -74,6 +74,15 @@ class Registry {
         return std::make_unique<T>();
       }
     });
+  }
+
+  // Removes the entry of this name, if there is one. No work that uses the registry may be running.
+  void Remove(const std::string& name) { entries_.erase(name); }
+
+  // Returns why Add() would refuse this description, or "" if it would not.
+  std::string WhyRefused(const Description& description) const {
+    const std::string fault = FaultOf(description, names(), common_());
+    return fault.empty() ? "" : Concat("the ", kind_, " '", description.name, "' ", fault);
   }
 
   // Throws an InputError if any call of Add() has failed.

@@ -60,13 +60,11 @@ void AddFile(const SafetensorsFile& file, const Checkpoint& checkpoint, Statisti
                      checkpoint.folder(), " (", checkpoint.Fingerprint().substr(0, 12), ")");
   }
   statistics.dtype = Get<std::string>(json, "dtype");
-  for (const auto& [name, hash] : Member(json, "plugins").items()) {
-    if (const Plugin* plugin = PluginOf("statistic", name);
-        plugin != nullptr && hash != plugin->sha256) {
-      Warn(Concat(file.path(), ": '", name, "' was measured by another build of ", plugin->path,
-                  "; calibrate again if that statistic has changed"));
-    }
-  }
+  std::map<std::string, std::string> plugins;
+  for (const auto& [name, hash] : Member(json, "plugins").items())
+    plugins[name] = As<std::string>(hash, name);
+  WarnOfChangedPlugins(plugins, file.path());
+  statistics.plugins.merge(plugins);
   for (const auto& key : Get<std::vector<std::string>>(json, "maxima")) {
     statistics.maxima.insert(key);
   }
@@ -126,16 +124,21 @@ Tensor Statistics::Get(int layer, const std::string& statistic, const std::strin
   return total;
 }
 
+void WarnOfChangedPlugins(const std::map<std::string, std::string>& measured_by,
+                          const std::string& place) {
+  for (const auto& [name, hash] : measured_by) {
+    const Plugin* plugin = PluginOf("statistic", name);
+    if (plugin == nullptr || hash == plugin->sha256) continue;
+    Warn(Concat(place, ": '", name, "' was measured by another build of ", plugin->Title(),
+                "; calibrate again if that statistic has changed"));
+  }
+}
+
 void WriteStatistics(const Statistics& statistics, const Path& path) {
   NamedTensors tensors;
   Json sources = Json::array();
-  Json plugins = Json::object();
   for (const SourceStatistics& source : statistics.sources) {
-    for (const auto& [key, tensor] : source.fields) {
-      tensors[Prefix(sources.size()) + key] = tensor;
-      const std::string name = key.substr(0, key.find_first_of(":/"));
-      if (const Plugin* plugin = PluginOf("statistic", name)) plugins[name] = plugin->sha256;
-    }
+    for (const auto& [key, tensor] : source.fields) tensors[Prefix(sources.size()) + key] = tensor;
     sources.push_back({{"name", source.name},
                        {"fingerprint", source.fingerprint},
                        {"sequences", source.sequences},
@@ -144,14 +147,15 @@ void WriteStatistics(const Statistics& statistics, const Path& path) {
   const Json json = {
       {"format", kFormat},           {"model", statistics.model}, {"winnow", Version()},
       {"build", BuildFingerprint()}, {"dtype", statistics.dtype}, {"layers", statistics.layers},
-      {"maxima", statistics.maxima}, {"sources", sources},        {"plugins", plugins}};
+      {"maxima", statistics.maxima}, {"sources", sources},        {"plugins", statistics.plugins}};
   WriteSafetensors(path, tensors, {{kMetadataKey, DumpLine(json)}});
 }
 
-Statistics ReadStatistics(const std::vector<Path>& paths, const Checkpoint& checkpoint) {
+Statistics ReadStatistics(const std::vector<Path>& paths, const Checkpoint& checkpoint,
+                          Mapping mapping) {
   Statistics statistics{.layers = checkpoint.config().moe_layers};
   for (const Path& path : paths) {
-    const SafetensorsFile file(path);
+    const SafetensorsFile file(path, mapping);
     AtPlace(path, [&] { AddFile(file, checkpoint, statistics); });
     statistics.model = checkpoint.Fingerprint();
   }

@@ -33,6 +33,8 @@ struct Statistics {
   std::vector<int> layers;  // the decoder layers that have experts, in the order of a field's rows
   std::set<std::string> maxima;  // the "STATISTIC/FIELD"s that are maxima, and not sums
   std::vector<SourceStatistics> sources;
+  // By the name of each statistic that a plugin measured, the plugin's hash at that time.
+  std::map<std::string, std::string> plugins;
 
   // Returns whether every source has the statistic. `statistic` is its canonical name, with
   // options.
@@ -50,11 +52,16 @@ struct Statistics {
   }
 };
 
+// Warns of each statistic whose plugin has changed since it was measured. `place` names them.
+void WarnOfChangedPlugins(const std::map<std::string, std::string>& measured_by,
+                          const std::string& place);
+
 // Writes the statistics as one safetensors file, which ReadStatistics() reads.
 void WriteStatistics(const Statistics& statistics, const Path& path);
 
 // Reads statistics files and combines their sources. A source whose token ids are in several files
 // counts once. Throws an InputError if a file was measured on other weights than `checkpoint`'s.
-Statistics ReadStatistics(const std::vector<Path>& paths, const Checkpoint& checkpoint);
+Statistics ReadStatistics(const std::vector<Path>& paths, const Checkpoint& checkpoint,
+                          Mapping mapping = Mapping::kReadOnly);
 
 }  // namespace winnow

@@ -40,10 +40,10 @@ std::vector<std::string> HashInPieces(const std::vector<Path>& files) {
 
 Checkpoint::Checkpoint(const Path& folder) : Checkpoint(folder, ReadModelConfig(folder)) {}
 
-Checkpoint::Checkpoint(const Path& folder, ModelConfig config)
+Checkpoint::Checkpoint(const Path& folder, ModelConfig config, Mapping mapping)
     : folder_(folder),
       config_(std::move(config)),
-      shards_(folder, WeightsEntryOf(config_)),
+      shards_(folder, WeightsEntryOf(config_), mapping),
       inventory_(TakeInventory(config_, shards_)) {}
 
 // Of a tied pair, either may be the one that is stored.

@@ -15,7 +15,7 @@ class Checkpoint {
  public:
   explicit Checkpoint(const Path& folder);
   // Opens `folder` with a `config` that has already been read from it.
-  Checkpoint(const Path& folder, ModelConfig config);
+  Checkpoint(const Path& folder, ModelConfig config, Mapping mapping = Mapping::kReadOnly);
 
   const Path& folder() const { return folder_; }
   const ModelConfig& config() const { return config_; }

@@ -93,7 +93,15 @@ void AddReportFlags(CLI::App* app, ReportRequest& request) {
   app->add_option("--methods", request.methods, "Show only these, in this order")
       ->type_name("METHOD");
   repeated("--rename", request.renames, "METHOD=LABEL", "What tables and figures call a method");
-  repeated("--scores", request.scores, "DATA", "An outside grader's rows of variant, id and score");
+  const auto add_scores = [&request](const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) request.scores.push_back({path});
+  };
+  app->add_option_function<std::vector<std::string>>(
+         "--scores", add_scores,
+         "An outside grader's rows of variant, id and score, or a folder of lm_eval's logs; may be "
+         "repeated")
+      ->type_name("DATA")
+      ->allow_extra_args(false);
   repeated("--max-kl", request.max_kl, "[SOURCE=]KL", "A limit for shipping");
   repeated("--min-accuracy-kept", request.min_accuracy_kept, "[SOURCE=]SHARE",
            "Another, such as 95%");

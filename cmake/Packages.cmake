@@ -14,6 +14,7 @@ set(winnow_packages
   "Oniguruma|libonig-dev|oniguruma"
   "Rsvg|librsvg2-dev|librsvg"
   "Utf8proc|libutf8proc-dev|libutf8proc"
+  "Python|python3-dev|python"
   "Yaml|libyaml-cpp-dev|yaml-cpp")
 
 # Stops with `cause` and the commands that install the packages of the NAMEs after it, or all.

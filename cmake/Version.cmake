@@ -7,6 +7,6 @@ set(write_commit ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${gene
 execute_process(COMMAND ${write_commit})  # clang-tidy needs it before any build
 add_custom_target(winnow_commit COMMAND ${write_commit} BYPRODUCTS ${generated}/commit.h
                   COMMENT "Reading the commit" VERBATIM)
-add_dependencies(winnow_cli winnow_commit)
+add_dependencies(winnow_program winnow_commit)
 set_source_files_properties(cli/version.cc PROPERTIES INCLUDE_DIRECTORIES ${generated}
                             COMPILE_DEFINITIONS "WINNOW_CUDA_STATE=\"${WINNOW_CUDA_STATE}\"")

@@ -10,16 +10,8 @@ namespace winnow {
 
 Json CalibrateModel(const CalibrateRequest& request, const Settings& settings) {
   OnLead([&] { CheckOutput(request); });
-  std::vector<std::string> specs =
-      request.methods.empty() ? StrategyRegistry().names() : request.methods;
-  std::vector<Method> methods;
-  for (std::string& spec : specs) {
-    const Method& method = methods.emplace_back(
-        MakeMethod(request.methods.empty() ? WithOption(spec, "protect=true") : spec));
-    if (!request.methods.empty()) spec = method.spec;
-  }
-  std::set<std::string> wanted = StatisticsFor(methods);
-  wanted.insert("count");
+  std::vector<std::string> specs = request.methods;
+  const std::set<std::string> wanted = StatisticsToCollect(specs);
   NamedModel model(request.model, settings);
   model.config().RequireExperts();
   std::vector<DataSource> sources = OpenSources(request.data, model, settings.seed.value_or(0));

@@ -43,9 +43,9 @@ SizeGoal GoalOf(const CompressRequest& request, const Method& method) {
 void RequireEvidence(const CompressRequest& request, const Method& method, bool has_data) {
   if (!has_data && ReadsData(method))
     throw InputError(method.spec, " runs the model, so it needs --data");
-  if (request.statistics.empty() && !has_data && !StatisticsFor({method}).empty())
+  if (!request.has_statistics() && !has_data && !StatisticsFor({method}).empty())
     throw InputError(method.spec, " needs --stats or --data");
-  if (!request.statistics.empty() && has_data && !ReadsData(method))
+  if (request.has_statistics() && has_data && !ReadsData(method))
     throw InputError(method.spec, " takes --stats or --data, not both");
 }
 
@@ -64,8 +64,8 @@ void CheckMethod(const CompressRequest& request, NamedModel& model,
 
   if (!sources.empty()) {
     const auto work = [&](const ModelCost& cost) {
-      cost.Calibrate(
-          sources, request.statistics.empty() ? StatisticsFor({method}) : std::set<std::string>());
+      cost.Calibrate(sources,
+                     !request.has_statistics() ? StatisticsFor({method}) : std::set<std::string>());
       cost.Plan(method, budget, sources);
     };
     checked.cost = RequireFit(model, work, speeds);
@@ -95,9 +95,10 @@ void WarnOfNarrowingsData(const Plan& plan, const std::vector<DataSource>& sourc
 void CheckPlan(const CompressRequest& request, NamedModel& model,
                const std::vector<DataSource>& sources, const Speeds& speeds,
                CheckedCompression& checked) {
-  Plan& plan = checked.plan = ReadPlan(request.plan, model.config());
+  Plan& plan = checked.plan =
+      request.held_plan ? *request.held_plan : ReadPlan(request.plan, model.config());
   plan.provenance.emplace("method", "plan");
-  const Variant variant = AtPlace(request.plan, [&] {
+  const Variant variant = AtPlace(request.held_plan ? "the variant" : request.plan, [&] {
     if (!request.compact) RequireStockLayoutFits(plan, model.config());
     RequireOwnModel(plan, *model.checkpoint());
     return Variant(model.checkpoint(), plan);
@@ -128,7 +129,7 @@ void CheckPlan(const CompressRequest& request, NamedModel& model,
 CheckedCompression::CheckedCompression(const CompressRequest& request, NamedModel& model,
                                        const std::vector<DataSource>& sources, uint64_t seed,
                                        const Speeds& speeds) {
-  if (request.plan.empty()) {
+  if (!request.has_plan()) {
     CheckMethod(request, model, sources, seed, speeds, *this);
   } else {
     CheckPlan(request, model, sources, speeds, *this);

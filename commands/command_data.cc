@@ -1,6 +1,8 @@
 #include "commands/command_data.h"
 
 #include "experiments/model_cost.h"
+#include "io/file_name.h"
+#include "strategy/planning.h"
 #include "text/data_files.h"
 
 namespace winnow {
@@ -14,20 +16,44 @@ std::vector<DataSource> OpenSources(const DataOptions& options, NamedModel& mode
     specs.emplace_back(options.reading).path = path;
   }
   LimitPartsToSourcesWithThem(specs);
-  std::vector<DataSource> sources;
+  std::vector<SourceSpec> sources;
+  sources.reserve(specs.size());
   for (const DataSpec& data : specs) {
-    SourceSpec spec{.data = data,
-                    .samples = options.samples,
-                    .max_length = options.max_length,
-                    .pack = options.pack};
-    if (IsSelf(data.path)) {
-      AtPlace("--data", [&] { SetToSelf(data.path, spec); });
+    sources.push_back({.data = data,
+                       .samples = options.samples,
+                       .max_length = options.max_length,
+                       .pack = options.pack});
+  }
+  return OpenSources(std::move(sources), model, seed);
+}
+
+std::vector<DataSource> OpenSources(std::vector<SourceSpec> specs, NamedModel& model,
+                                    uint64_t seed) {
+  std::vector<DataSource> sources;
+  for (SourceSpec& spec : specs) {
+    const std::string name = spec.name;
+    if (const std::string path = spec.data.path; IsSelf(path) && !spec.data.held) {
+      AtPlace("--data", [&] { SetToSelf(path, spec); });
     } else {
-      spec.name = NameOfData(data);
+      spec.name = NameOfData(spec.data);
     }
+    if (!name.empty()) spec.name = name;
     sources.emplace_back(spec, model, model.config().context, seed);
   }
   return sources;
+}
+
+std::set<std::string> StatisticsToCollect(std::vector<std::string>& methods) {
+  const bool all = methods.empty();
+  if (all) methods = StrategyRegistry().names();
+  std::vector<Method> made;
+  for (std::string& spec : methods) {
+    made.push_back(MakeMethod(all ? WithOption(spec, "protect=true") : spec));
+    if (!all) spec = made.back().spec;
+  }
+  std::set<std::string> wanted = StatisticsFor(made);
+  wanted.insert("count");
+  return wanted;
 }
 
 Measured Measure(NamedModel& model, std::vector<DataSource> sources,
@@ -36,7 +62,8 @@ Measured Measure(NamedModel& model, std::vector<DataSource> sources,
   RequireFit(model, [&](const ModelCost& cost) { cost.Calibrate(sources, statistics); });
   Decoder decoder = model.MakeDecoder();
   for (DataSource& source : sources) {
-    if (source.sampled()) source.Adopt(source.Sample(decoder, savepoint.Part(source.spec().name)));
+    if (source.sampled())
+      source.Adopt(source.Sample(decoder, savepoint.Part(FileNameFor(source.spec().name))));
   }
   Measured measured{ForCalibration(sources)};
   if (!statistics.empty())

@@ -9,6 +9,15 @@ namespace winnow {
 // Opens a source for each entry of `options.data`. Reads and checks the files, but runs no model.
 std::vector<DataSource> OpenSources(const DataOptions& options, NamedModel& model, uint64_t seed);
 
+// Does the same for sources that each have their own options. A source with no name gets its
+// data's, and a path may be "self" or "self:NAME".
+std::vector<DataSource> OpenSources(std::vector<SourceSpec> specs, NamedModel& model,
+                                    uint64_t seed);
+
+// Returns the statistics that these methods need, or all registered ones if there are none, and
+// "count". Replaces `methods` by their canonical specs.
+std::set<std::string> StatisticsToCollect(std::vector<std::string>& methods);
+
 // Calibration data, and the statistics that were collected on it.
 struct Measured {
   std::vector<CalibrationData> data;

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,10 @@
 #include "io/data_spec.h"
 
 namespace winnow {
+
+struct Plan;
+struct Results;
+struct Statistics;
 
 // The calibration data of `winnow calibrate` and `winnow compress`.
 struct DataOptions {
@@ -59,6 +64,12 @@ struct CompressRequest {
   std::vector<std::string> refit;    // its options, as key=value; none for no refit
   bool compact = false;
   Path out;
+  // In place of the files `plan` and `statistics`, for CompressInMemory().
+  std::shared_ptr<const Plan> held_plan;
+  std::shared_ptr<const Statistics> held_statistics;
+
+  bool has_plan() const { return !plan.empty() || held_plan; }
+  bool has_statistics() const { return !statistics.empty() || held_statistics; }
 };
 
 // The arguments of `winnow generate`.
@@ -89,7 +100,7 @@ struct ReportRequest {
   Path run;
   std::vector<std::string> methods;  // those to show, in order; all when there are none
   std::vector<std::string> renames;  // METHOD=LABEL
-  std::vector<std::string> scores;   // of outside graders, each as DataSpec::path
+  std::vector<DataSpec> scores;      // of outside graders
   // Limits as [SOURCE=]VALUE. If there are any, they replace those of the run.
   std::vector<std::string> max_kl;
   std::vector<std::string> min_accuracy_kept;
@@ -131,6 +142,8 @@ FinishedRun RunExperiment(const RunRequest& request, const Settings& settings);
 // Draws the report of a finished run again, from its results alone, with its figures as PDF too.
 // The results stay as they are.
 FinishedRun RedrawReport(const ReportRequest& request);
+// Returns the results that RedrawReport() would draw, and writes nothing.
+Results ResultsAsAsked(const ReportRequest& request);
 // Makes the checks of RunExperiment(), and returns a description of what that would do. Downloads
 // no weights and writes nothing.
 std::string DescribeExperiment(const RunRequest& request, const Settings& settings);

@@ -9,6 +9,7 @@
 #include "experiments/run_ledger.h"
 #include "io/file_name.h"
 #include "io/progress.h"
+#include "strategy/load_plugin.h"
 #include "text/data_files.h"
 
 namespace winnow {
@@ -44,7 +45,10 @@ void AddData(const DataOptions& options, const Settings& settings, Words& words)
 }
 
 std::string CommandOf(const CompressRequest& request, const Settings& settings, NamedModel& model) {
-  Words words{{"winnow", "compress", PublicModelName(request.model)}};
+  Words words{{"winnow"}};
+  if (std::ranges::any_of(PluginFiles(), IsPythonPlugin))
+    words.all = {"python", "-m", "winnow_moe"};
+  words.all.insert(words.all.end(), {"compress", PublicModelName(request.model)});
   words.Add("--method", PublicMethod(request.method));
   words.Add("--plan", request.plan.filename().string());
   words.Add("--ratio", request.ratio);
@@ -60,8 +64,7 @@ std::string CommandOf(const CompressRequest& request, const Settings& settings, 
     words.all.push_back("--" + absl::StrReplaceAll(parts.first, {{"_", "-"}}));
     if (parts.first != "refit") words.all.push_back(parts.second);
   }
-  for (const Plugin& plugin : LoadedPlugins())
-    words.Add("--plugin", plugin.path.filename().string());
+  for (const Path& file : PluginFiles()) words.Add("--plugin", file.filename().string());
   words.Add("--seed", Concat(settings.seed.value_or(0)));
   if (!request.data.data.empty()) words.Add("--dtype", DtypeName(model.runtime().arithmetic()));
   words.Add("--layout", request.compact ? "compact" : "");

@@ -4,27 +4,17 @@
 
 #include "commands/check_output.h"
 #include "commands/command_output.h"
+#include "commands/evaluation_steps.h"
 #include "distributed/ranks.h"
 #include "eval/generations.h"
-#include "experiments/generation_warnings.h"
-#include "experiments/model_cost.h"
 
 namespace winnow {
 
 Json GenerateFile(const GenerateRequest& request, const Settings& settings) {
   OnLead([&] { CheckOutput(request); });
-  CheckSampling(request.options.sampling);
   NamedModel model(request.model, settings);
-  const std::vector<Prompt> rows =
-      ReadPrompts(request.prompts, model.codec(), model.config().context,
-                  {request.samples, settings.seed.value_or(0)});
+  const std::vector<Prompt> rows = PromptsToComplete(request, model, settings);
   const std::vector<Tokens> prompts = IdsOf(rows);
-  WarnIfFewer(request.prompts, prompts.size(), request.samples);
-  RequireFit(model, [&](const ModelCost& cost) { cost.Generate(prompts, request.options); });
-  for (const std::string& warning :
-       GenerationWarnings(model, settings, request.options.ignore_stop)) {
-    Warn(warning);
-  }
   const CommandOutput output(request.out, model, settings, [&] {
     return Json{{"the prompts", prompts}, {"the options of generation", InputsOf(request.options)}};
   });

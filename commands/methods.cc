@@ -28,7 +28,7 @@ Json ListMethods() {
                        {"statistics", StatisticsFor({method})},
                        {"reads_data", method.object->reads_data()},
                        {"options", options}});
-    if (const Plugin* plugin = PluginOf("method", name)) methods.back()["plugin"] = plugin->path;
+    if (const Plugin* plugin = PluginOf("method", name)) methods.back()["plugin"] = plugin->Title();
   }
   return methods;
 }

@@ -17,11 +17,10 @@ namespace {
 // A folder that --out has filled is known by this file, which has the hashes of what was written.
 constexpr const char* kReportLedger = ".winnow-report.json";
 
-void AddScores(const std::vector<std::string>& paths, Results& results) {
+void AddScores(const std::vector<DataSpec>& specs, Results& results) {
   Contenders variants;
   for (const VariantResult& variant : results.variants) variants[variant.name] = variant.contender;
-  for (const std::string& path : paths) {
-    const DataSpec spec{path};
+  for (const DataSpec& spec : specs) {
     for (const GradedSource& graded :
          ReadGrades(spec, NameFor(NameOfData(spec)), variants, results.sources))
       AddGrades(graded, results);
@@ -41,6 +40,8 @@ void AddLimits(const char* flag, LimitKind kind, const std::vector<std::string>&
   }
 }
 
+}  // namespace
+
 Results ResultsAsAsked(const ReportRequest& request) {
   Results results = ReadResults(request.run);
   AddScores(request.scores, results);
@@ -52,8 +53,6 @@ Results ResultsAsAsked(const ReportRequest& request) {
   AtPlace("--methods", [&] { SelectMethods(request.methods, results); });
   return results;
 }
-
-}  // namespace
 
 FinishedRun RedrawReport(const ReportRequest& request) {
   const Results results = ResultsAsAsked(request);

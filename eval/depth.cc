@@ -84,9 +84,8 @@ std::vector<Row> EncodeJudging(const QuestionGraph& graph, const std::vector<std
 
 void WriteJudgedScores(const Path& path, const QuestionGraph& graph, const std::string& model,
                        const std::vector<Row>& rows, Decoder& judge, const Savepoint& savepoint) {
-  const Tensor log_probs =
-      at::tensor(ScoreEndings(judge, rows, model + ": judging the answers", savepoint), at::kDouble)
-          .view({-1, std::ssize(kDigits)});
+  const Tensor log_probs = ScoreEndings(judge, rows, model + ": judging the answers", savepoint)
+                               .log_likelihoods.view({-1, std::ssize(kDigits)});
   const Tensor digits = at::arange(1, std::ssize(kDigits) + 1, at::kDouble);
   // Rounding may leave a certain judge's score a hair outside the scale.
   const auto scores =

@@ -28,8 +28,8 @@ std::vector<Row> EncodeEndings(const std::string& context, const std::vector<std
   return rows;
 }
 
-std::vector<double> ScoreEndings(Decoder& decoder, const std::vector<Row>& rows,
-                                 const std::string& label, const Savepoint& savepoint) {
+EndingScores ScoreEndings(Decoder& decoder, const std::vector<Row>& rows, const std::string& label,
+                          const Savepoint& savepoint) {
   std::vector<Tokens> sequences;
   std::vector<std::vector<size_t>> sharers;  // of each sequence
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -59,16 +59,21 @@ std::vector<double> ScoreEndings(Decoder& decoder, const std::vector<Row>& rows,
       start += std::ssize(wave.sequences[i]);
     }
     const Tensor hidden = decoder.Run(wave, &progress).index_select(0, Indices(positions, device));
-    const Tensor log_probs =
-        ScoreTokens(hidden, decoder.head(), Indices(targets, device), decoder.runtime()).log_prob;
-    decoder.RequireFiniteLogits(log_probs);
-    sums["rows"] = sums["rows"].index_add(0, Indices(owners), log_probs.to(at::kCPU, at::kDouble));
+    const Tensor ids = Indices(targets, device);
+    const TokenScores scores = ScoreTokens(hidden, decoder.head(), ids, decoder.runtime());
+    decoder.RequireFiniteLogits(scores.log_prob);
+    const auto add = [&](const char* name, const Tensor& values) {
+      sums[name] = sums[name].index_add(0, Indices(owners), values.to(at::kCPU, at::kDouble));
+    };
+    add("rows", scores.log_prob);
+    add("misses", scores.argmax != ids);
     return std::string();
   };
-  const PassOptions pass{.label = label,
-                         .savepoint = savepoint,
-                         .sums = {{"rows", at::zeros({std::ssize(rows)}, at::kDouble)}}};
-  return ToVector<double>(RunPass(decoder, sequences, pass, score).at("rows"));
+  const Tensor zeros = at::zeros({std::ssize(rows)}, at::kDouble);
+  const PassOptions pass{
+      .label = label, .savepoint = savepoint, .sums = {{"rows", zeros}, {"misses", zeros}}};
+  const NamedTensors sums = RunPass(decoder, sequences, pass, score);
+  return {sums.at("rows").cpu(), sums.at("misses").cpu() == 0};
 }
 
 }  // namespace winnow

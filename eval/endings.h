@@ -13,10 +13,16 @@ namespace winnow {
 std::vector<Row> EncodeEndings(const std::string& context, const std::vector<std::string>& endings,
                                bool add_special_tokens, Codec& codec);
 
-// Returns the log-likelihood of each row's completion. A row's last token never goes through the
+// How a model finds each row's completion. Both tensors are [rows], on the CPU.
+struct EndingScores {
+  Tensor log_likelihoods;  // float64
+  Tensor greedy;           // bool: whether greedy decoding would give the completion
+};
+
+// Scores each row's completion. A row's last token never goes through the
 // model, so a row may be one token longer than the model's context, and consecutive rows that
 // differ only in that token share one forward pass.
-std::vector<double> ScoreEndings(Decoder& decoder, const std::vector<Row>& rows,
-                                 const std::string& label, const Savepoint& savepoint);
+EndingScores ScoreEndings(Decoder& decoder, const std::vector<Row>& rows, const std::string& label,
+                          const Savepoint& savepoint);
 
 }  // namespace winnow

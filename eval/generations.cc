@@ -6,20 +6,24 @@
 
 namespace winnow {
 
+Json GenerationRecord(const Tokens& prompt, const Completion& completion, Codec& codec,
+                      Json labels) {
+  labels.update({{"prompt_ids", prompt},
+                 {"completion_ids", completion.ids},
+                 {"prompt", OrNull(codec.Decode(prompt, /*skip_special_tokens=*/false))},
+                 {"completion", OrNull(codec.Decode(completion.ids, /*skip_special_tokens=*/true))},
+                 {"stopped", completion.stopped}});
+  return labels;
+}
+
 void WriteGenerations(const Path& path, std::span<const Tokens> prompts,
                       const std::vector<Completion>& completions, Codec& codec,
                       const Json& labels) {
   if (!IsLead()) return;
   AtomicFile file(path);
   for (size_t i = 0; i < prompts.size(); ++i) {
-    Json record = labels.is_null() ? Json::object() : labels.at(i);
-    record.update(
-        {{"prompt_ids", prompts[i]},
-         {"completion_ids", completions[i].ids},
-         {"prompt", OrNull(codec.Decode(prompts[i], /*skip_special_tokens=*/false))},
-         {"completion", OrNull(codec.Decode(completions[i].ids, /*skip_special_tokens=*/true))},
-         {"stopped", completions[i].stopped}});
-    file.Write(DumpLine(record) + "\n");
+    const Json own = labels.is_null() ? Json() : labels.at(i);
+    file.Write(DumpLine(GenerationRecord(prompts[i], completions[i], codec, own)) + "\n");
   }
   file.Commit();
 }

@@ -8,10 +8,13 @@
 
 namespace winnow {
 
-// Writes a line for each prompt with the fields prompt_ids, completion_ids, prompt, completion and
-// stopped, which ReadRows() can read. The prompt's text keeps its special tokens, and the
-// completion's does not. `labels`, if given, has an object of further fields for each line. Only
-// rank 0 writes.
+// Returns `labels`, which is an object or null, with the fields prompt_ids, completion_ids, prompt,
+// completion and stopped, which ReadRows() can read. The prompt's text keeps its special tokens,
+// and the completion's does not.
+Json GenerationRecord(const Tokens& prompt, const Completion& completion, Codec& codec,
+                      Json labels);
+// Writes a line with the GenerationRecord() of each prompt. `labels`, if given, has an object of
+// further fields for each line. Only rank 0 writes.
 void WriteGenerations(const Path& path, std::span<const Tokens> prompts,
                       const std::vector<Completion>& completions, Codec& codec,
                       const Json& labels = {});

@@ -75,7 +75,8 @@ std::vector<Row> EncodeChoices(const std::vector<ChoiceItem>& items, const std::
 void WriteChoiceScores(const Path& path, const std::vector<ChoiceItem>& items,
                        const std::vector<Row>& rows, Decoder& decoder, const std::string& label,
                        const Savepoint& savepoint) {
-  const std::vector<double> scores = ScoreEndings(decoder, rows, label, savepoint);
+  const auto scores =
+      ToVector<double>(ScoreEndings(decoder, rows, label, savepoint).log_likelihoods);
   if (!IsLead()) return;
   AtomicFile file(path);
   size_t next = 0;

@@ -38,6 +38,9 @@ class NamedModel {
   const std::shared_ptr<const Checkpoint>& checkpoint();
   // Returns the runtime for this model, downloading the weights if necessary to learn their type.
   const Runtime& runtime();
+  // Makes the next runtime() choose the device and look at the free memory anew. For a model that
+  // stays open from one piece of work to the next.
+  void ForgetRuntime() { runtime_.reset(); }
   // Returns the weights' element type, or the type that the config states if they are not here.
   at::ScalarType stored_type() const {
     return has_weights() ? checkpoint_->dtype() : config_.stated_type;

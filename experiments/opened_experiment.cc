@@ -180,7 +180,7 @@ void SettleSubspaceLayers(Experiment& experiment, const ModelConfig& config) {
 }  // namespace
 
 OpenedExperiment::OpenedExperiment(const RunRequest& request, Settings given)
-    : experiment(ReadExperiment(request.config, request.overrides, given.seed)),
+    : experiment(ReadExperiment(request, given.seed)),
       folder(request.out.empty() ? "runs" / request.config.stem() : request.out),
       settings(Settle(std::move(given), experiment, request.config, folder)),
       model(experiment.model, settings),

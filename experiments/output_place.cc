@@ -55,8 +55,8 @@ std::vector<Read> ReadsOf(const CommandInputs& inputs, const std::vector<Path>& 
   for (const Path& file : inputs.files) {
     if (!file.empty()) reads.push_back({RealPath(file), Concat("the input ", file)});
   }
-  for (const Plugin& plugin : LoadedPlugins())
-    reads.push_back({RealPath(plugin.path), Concat("the plugin ", plugin.path)});
+  for (const Path& file : PluginFiles())
+    reads.push_back({RealPath(file), Concat("the plugin ", file)});
   for (const DataSpec& spec : inputs.data) {
     if (IsSelf(spec.path)) continue;
     for (const Path& file : ReachOfData(spec, planned))

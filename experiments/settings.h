@@ -23,6 +23,7 @@ struct RunRequest {
   Path config;
   Path out;                            // runs/NAME for NAME.yaml when empty
   std::vector<std::string> overrides;  // key.path=value
+  std::optional<std::string> text;     // if set, this is the YAML, and `config` is only a name
 };
 
 }  // namespace winnow

@@ -15,6 +15,7 @@
 #include <openssl/sha.h>
 
 #include "io/atomic_output.h"
+#include "io/context.h"
 #include "io/error.h"
 #include "io/hash.h"
 #include "io/json.h"
@@ -158,9 +159,9 @@ bool HubCache::HoldsBlob(const HubFile& file) const { return HasItsSize(Blob(fil
 std::unique_ptr<File> HubCache::Lock(const HubFile& file) const {
   for (;;) {
     auto lock = std::make_unique<File>(locks_ / (file.blob() + ".lock"), O_RDWR | O_CREAT);
-    if (!lock->Lock(/*wait=*/false)) {
+    if (!lock->TryLock()) {
       Note(absl::StrCat("waiting for another download of ", file.path));
-      lock->Lock(/*wait=*/true);
+      while (!lock->TryLock()) Pause(0.05);
     }
     // A lock on a file that its last holder deleted keeps nobody out.
     struct stat status = {};

@@ -1,9 +1,7 @@
 #include "hub/client.h"
 
 #include <algorithm>
-#include <chrono>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include <absl/strings/ascii.h>
@@ -13,6 +11,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "hub/retry.h"
+#include "io/context.h"
 #include "io/hash.h"
 #include "io/json.h"
 #include "io/progress.h"
@@ -307,7 +306,7 @@ HttpReply HubClient::Retry(int most_retries, int timeout_seconds,
     }
     const double seconds = PauseAfter(reply, failures);
     Note(absl::StrCat(name_.repository, ": ", cause, "; trying again in ", seconds, "s"));
-    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    Pause(seconds);
   }
 }
 

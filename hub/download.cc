@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <cstring>
 #include <exception>
+#include <future>
 #include <map>
-#include <thread>
 
 #include <absl/strings/str_cat.h>
 
@@ -50,10 +50,12 @@ class Downloader {
         if (!failed_.exchange(true)) failure = std::current_exception();
       }
     };
-    std::vector<std::jthread> threads;
+    std::vector<std::future<void>> threads;
     while (threads.size() < std::min(kConnections, jobs.size()))
-      threads.emplace_back(InCurrentContext(work));
-    threads.clear();
+      threads.push_back(std::async(std::launch::async, InCurrentContext(work)));
+    for (const std::future<void>& thread : threads) {
+      while (thread.wait_for(kStopTick) != std::future_status::ready) ThrowIfStopped();
+    }
     if (failure) std::rethrow_exception(failure);
   }
 

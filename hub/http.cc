@@ -11,6 +11,8 @@
 #include <absl/strings/str_cat.h>
 #include <curl/curl.h>
 
+#include "io/context.h"
+
 namespace winnow {
 namespace {
 
@@ -76,6 +78,17 @@ size_t Callback(char* data, size_t /*one*/, size_t size, void* context) {
   } catch (...) {
     transfer.failure = std::current_exception();
     return size + 1;  // any other count ends the transfer
+  }
+}
+
+// libcurl calls this at least once a second, even while nothing arrives.
+int EndIfStopped(void* context, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+  try {
+    ThrowIfStopped();
+    return 0;
+  } catch (...) {
+    static_cast<Transfer*>(context)->failure = std::current_exception();
+    return 1;
   }
 }
 
@@ -145,6 +158,9 @@ HttpReply Http::GetOne(const std::string& url, const HttpRequest& request, bool 
   curl_easy_setopt(curl, CURLOPT_HEADERDATA, &transfer);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, &Callback<&Transfer::AddBody>);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, &EndIfStopped);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
   if (request.headers_only) curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
   if (request.offset > 0 || request.end > 0) {
     const std::string last = request.end > 0 ? absl::StrCat(request.end - 1) : "";

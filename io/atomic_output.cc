@@ -144,8 +144,8 @@ OutputClaim::OutputClaim(const Path& target, const std::string& refusal)
     : path_(HiddenPath(target, ".lock")) {
   // Its last holder may have removed the file between the opening and the locking.
   for (struct stat status = {}; status.st_nlink == 0;) {
-    if (!lock_.emplace(path_, O_RDWR | O_CREAT, target).Lock(/*wait=*/false))
-      throw InputError(target, ": ", refusal);
+    if (!lock_.emplace(path_, O_RDWR | O_CREAT, target).TryLock())
+      throw OutputBusy(target, ": ", refusal);
     if (fstat(lock_->descriptor(), &status) != 0)
       throw InputError(path_, ": ", std::strerror(errno));
   }

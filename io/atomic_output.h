@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/error.h"
 #include "io/files.h"
 
 namespace winnow {
@@ -25,11 +26,16 @@ void RequireFreeDisk(const Path& path, int64_t bytes, const std::string& what);
 // parents of `target` are created.
 Path HiddenPath(const Path& target, const std::string& suffix);
 
+// Says that other work holds the claim on an output.
+struct OutputBusy : InputError {
+  using InputError::InputError;
+};
+
 // A lock that keeps other processes from claiming the same output. Taking it removes what killed
 // processes were staging for that output.
 class OutputClaim {
  public:
-  // Throws an InputError that ends in `refusal` if another process holds the claim.
+  // Throws an OutputBusy that ends in `refusal` if another process holds the claim.
   OutputClaim(const Path& target, const std::string& refusal);
   ~OutputClaim();
 

@@ -1,5 +1,7 @@
 #include "io/context.h"
 
+#include <algorithm>
+#include <thread>
 #include <utility>
 
 namespace winnow {
@@ -23,6 +25,19 @@ std::function<void()> InCurrentContext(std::function<void()> work) {
     const ContextScope scope(context);
     work();
   };
+}
+
+void ThrowIfStopped() {
+  const Context& context = CurrentContext();
+  if (context.poll) context.poll();
+  if (context.stop.stop_requested()) throw Cancelled();
+}
+
+void Pause(double seconds) {
+  using Seconds = std::chrono::duration<double>;
+  const auto now = std::chrono::steady_clock::now;
+  for (const auto end = now() + Seconds(seconds); now() < end; ThrowIfStopped())
+    std::this_thread::sleep_for(std::min<Seconds>(end - now(), kStopTick));
 }
 
 }  // namespace winnow

@@ -2,7 +2,9 @@
 // the threads that the library starts inherit it. So two threads of a host can each have their own.
 #pragma once
 
+#include <chrono>
 #include <exception>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <stop_token>
@@ -34,6 +36,11 @@ struct Context {
   RuntimeOptions runtime;
   // Copies of the context share them. With a new Context, names are looked up again.
   std::shared_ptr<Pins> pins = std::make_shared<Pins>();
+  // If set, long work calls this often and from any thread, just before it looks at `stop`. It is
+  // for a host that must use the calling thread to notice Ctrl-C. It must be quick.
+  std::function<void()> poll;
+  // Runs a plugin that is a Python file, which then registers what it has. Only Python sets it.
+  std::function<void(const std::filesystem::path&)> run_python_plugin;
 };
 
 // Makes `context` the calling thread's current one, until it is destroyed. A front end that runs
@@ -62,5 +69,12 @@ std::function<void()> InCurrentContext(std::function<void()> work);
 struct Cancelled : std::exception {
   const char* what() const noexcept override { return "cancelled"; }
 };
+
+// Throws Cancelled if the current context asks for a stop. Call it wherever work may be long.
+void ThrowIfStopped();
+// Waits for that long, unless ThrowIfStopped() throws in the meantime.
+void Pause(double seconds);
+// How long other waits may last between two calls of ThrowIfStopped().
+inline constexpr std::chrono::milliseconds kStopTick{50};
 
 }  // namespace winnow

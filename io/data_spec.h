@@ -1,13 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <memory>
 #include <ostream>
 #include <string>
 
 #include "io/json.h"
 
 namespace winnow {
+
+// Rows that the calling program holds in its memory.
+struct HeldRows {
+  // Says whether a column is needed. The value of any other may be given as null.
+  using IsNeeded = std::function<bool(const std::string& column)>;
+
+  int64_t count = 0;
+  std::function<Json(int64_t index, const IsNeeded&)> at;  // returns an object
+};
 
 // Where a user's rows are, and how to read them.
 struct DataSpec {
@@ -18,6 +29,7 @@ struct DataSpec {
   std::map<std::string, std::string> fields;  // the user's column, by winnow's name for the field
   int64_t first = 0;                          // only so many rows are read; all when 0
   Json template_args = Json::object();        // variables of the chat template
+  std::shared_ptr<const HeldRows> held;  // if set, these are the rows, and `path` is only a name
 
   bool empty() const { return path.empty(); }
   friend std::ostream& operator<<(std::ostream& out, const DataSpec& spec) {

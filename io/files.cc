@@ -12,6 +12,7 @@
 #include <mutex>
 #include <utility>
 
+#include "io/context.h"
 #include "io/error.h"
 #include "io/lfs_pointer.h"
 
@@ -56,8 +57,8 @@ void File::Sync() {
   if (fsync(descriptor_) != 0) Fail(shown_, "write");
 }
 
-bool File::Lock(bool wait) {
-  if (TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0) return true;
+bool File::TryLock() {
+  if (TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX | LOCK_NB)) == 0) return true;
   if (errno != EWOULDBLOCK) Fail(shown_, "lock");
   return false;
 }
@@ -68,6 +69,7 @@ void StreamFile(const Path& path, const std::function<void(std::string_view)>& c
   if (offset > 0) file.Seek(offset);
   std::string piece(size_t{1} << 20, '\0');
   while (most > 0) {
+    ThrowIfStopped();
     const ssize_t size = TEMP_FAILURE_RETRY(
         read(file.descriptor(), piece.data(), std::min(std::ssize(piece), most)));
     if (size < 0) Fail(path, "read");
@@ -100,14 +102,18 @@ std::string ReadAtMost(const Path& path, int64_t mebibytes) {
   return text;
 }
 
-MappedFile::MappedFile(const Path& path) {
+MappedFile::MappedFile(const Path& path, Mapping mapping) {
   const File file(path, O_RDONLY);
   if (!std::filesystem::is_regular_file(path)) throw InputError(path, ": is not a regular file");
   size_ = std::filesystem::file_size(path);
   if (size_ == 0) return;
-  void* data = mmap(nullptr, size_, PROT_READ, MAP_SHARED, file.descriptor(), 0);
+  const bool read_only = mapping == Mapping::kReadOnly;
+  // Without MAP_NORESERVE, Linux would refuse a writable file that is larger than the memory.
+  void* data = mmap(nullptr, size_, read_only ? PROT_READ : PROT_READ | PROT_WRITE,
+                    read_only ? MAP_SHARED : MAP_PRIVATE | MAP_NORESERVE, file.descriptor(), 0);
   if (data == MAP_FAILED) Fail(path, "map");
   data_ = static_cast<char*>(data);
+  if (!read_only) return;  // eviction would undo the writes
   const std::lock_guard lock(mappings_mutex);
   mappings[data_] = size_;
 }

@@ -28,9 +28,8 @@ class File {
   void StartSync(int64_t offset, int64_t size) const;
   // Returns once the contents are on the disk.
   void Sync();
-  // Takes an exclusive flock, held until the file closes. If another holds it, blocks when `wait`
-  // is set and otherwise returns false.
-  bool Lock(bool wait);
+  // Takes an exclusive flock, held until the file closes. Returns false if another holds it.
+  bool TryLock();
 
  private:
   Path shown_;
@@ -47,10 +46,16 @@ std::string ReadFile(const Path& path);
 // reading it all, or if it is a Git LFS pointer.
 std::string ReadAtMost(const Path& path, int64_t mebibytes);
 
-// A whole file, mapped read-only.
+// What a write to a mapped file's memory does.
+enum class Mapping {
+  kReadOnly,     // it crashes the process
+  kCopyOnWrite,  // it changes this mapping alone. Such a mapping's pages are never evicted
+};
+
+// A whole file, mapped. The file itself never changes through it.
 class MappedFile {
  public:
-  explicit MappedFile(const Path& path);
+  explicit MappedFile(const Path& path, Mapping mapping = Mapping::kReadOnly);
   ~MappedFile();
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
@@ -62,8 +67,8 @@ class MappedFile {
   size_t size_ = 0;
 };
 
-// Takes the pages of every MappedFile out of this process's memory. They come back when they are
-// next read.
+// Takes the pages of every read-only MappedFile out of this process's memory. They come back when
+// they are next read.
 void EvictMappedFiles();
 // Takes the pages around `part` out of this process's memory. Does nothing unless `part` lies in a
 // MappedFile.

@@ -35,7 +35,6 @@ void WarnOfThisRank(const std::string& text) {
 
 Progress::Progress(const std::string& label, int64_t total, int64_t done)
     : total_(std::max<int64_t>(total, 1)),
-      stop_(CurrentContext().stop),
       exceptions_at_start_(std::uncaught_exceptions()),
       done_(done) {
   if (Reporter* reporter = ReporterOfRankZero()) bar_ = reporter->Begin(label, total_, done);
@@ -46,7 +45,7 @@ Progress::~Progress() {
 }
 
 void Progress::Advance(int64_t amount) {
-  if (stop_.stop_requested()) throw Cancelled();
+  ThrowIfStopped();
   const std::lock_guard lock(mutex_);
   done_ = std::min(done_ + amount, total_);
   if (bar_) bar_->Show(done_);

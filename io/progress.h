@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <stop_token>
 #include <string>
 
 #include "io/reporter.h"
@@ -27,13 +26,12 @@ class Progress {
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
-  // Adds to the finished part. Any thread may call it. This is where long work can be stopped: it
-  // throws Cancelled once the context asks for that.
+  // Adds to the finished part. Any thread that has the context may call it. It throws Cancelled
+  // once the context asks for a stop.
   void Advance(int64_t amount = 1);
 
  private:
   const int64_t total_;
-  const std::stop_token stop_;
   const int exceptions_at_start_;
   std::mutex mutex_;
   int64_t done_;

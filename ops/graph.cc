@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "io/context.h"
 #include "io/progress.h"
 #include "ops/cuda_device.h"
 #include "ops/kernel_check.h"
@@ -179,6 +180,8 @@ Graph::Graph(std::function<Tensor()> work, const Runtime& runtime, const Graph* 
     recording_ = std::make_unique<Recording>(
         work_, runtime.device, larger != nullptr ? larger->recording_.get() : nullptr);
     failures_in_a_row = 0;
+  } catch (const Cancelled&) {
+    throw;
   } catch (const std::exception& error) {
     const bool out_of_memory = IsOutOfMemory(error);
     const std::string cause = out_of_memory ? "out of device memory" : FirstLine(error.what());

@@ -7,6 +7,7 @@
 #include <absl/strings/str_cat.h>
 #include <c10/util/ScopeExit.h>
 
+#include "io/context.h"
 #include "io/progress.h"
 
 namespace winnow {
@@ -59,6 +60,8 @@ KernelReport KernelCheck::Run(const Runtime& runtime) const {
     }
   } catch (const c10::OutOfMemoryError&) {
     throw;  // no fault of the kernel's: the caller makes room, and it is checked again
+  } catch (const Cancelled&) {
+    throw;
   } catch (const std::exception& error) {
     report.error = INFINITY;
     report.failure = error.what();

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include <ATen/Parallel.h>
+#include <absl/cleanup/cleanup.h>
 
 #include "io/context.h"
 #include "ops/tensor.h"
@@ -16,7 +17,11 @@ void ParallelFor(int64_t count, const std::function<void(int64_t)>& task, int64_
   const Context& context = CurrentContext();
   at::parallel_for(0, std::min(count, threads), 1, [&](int64_t, int64_t) {
     const ContextScope scope(context);
-    for (int64_t index = next++; index < count; index = next++) task(index);
+    const absl::Cleanup end_the_others = [&] { next = count; };  // if a task throws
+    for (int64_t index = next++; index < count; index = next++) {
+      ThrowIfStopped();
+      task(index);
+    }
   });
 }
 

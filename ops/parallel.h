@@ -7,7 +7,8 @@ namespace winnow {
 
 // Runs task(0) to task(count - 1) on LibTorch's threads, each of which takes the next task when it
 // is free. At most `at_once` tasks run together, and at least one. Inside a task, tensor operations
-// and nested calls use one thread. If a task throws, the exception is rethrown here.
+// and nested calls use one thread. If a task throws, no further one starts, and the exception is
+// rethrown here. Throws Cancelled between two tasks if the context asks for a stop.
 void ParallelFor(int64_t count, const std::function<void(int64_t)>& task,
                  int64_t at_once = INT64_MAX);
 

@@ -97,11 +97,12 @@ void WriteReport(const Analysis& analysis, const Path& run_folder, const BeforeC
       }
     }
   }
-  Update(run_folder / kResultsCsv, ResultsCsv(analysis), before);
-  Update(run_folder / kDifferencesCsv, DifferencesCsv(analysis), before);
-  Update(run_folder / kCompletionsCsv, CompletionsCsv(analysis.results), before);
-  Update(run_folder / kDepthCsv, DepthCsv(analysis.results), before);
-  Update(run_folder / kMarksCsv, MarksCsv(analysis.results), before);
+  const auto if_any = [](const DataTable& table) { return table.rows.empty() ? "" : CsvOf(table); };
+  Update(run_folder / kResultsCsv, CsvOf(ResultsTable(analysis)), before);
+  Update(run_folder / kDifferencesCsv, CsvOf(DifferencesTable(analysis)), before);
+  Update(run_folder / kCompletionsCsv, if_any(CompletionsTable(analysis.results)), before);
+  Update(run_folder / kDepthCsv, if_any(DepthValues(analysis.results)), before);
+  Update(run_folder / kMarksCsv, if_any(MarksTable(analysis.results)), before);
   UpdateFolder(run_folder / kFigures, files, before);
   UpdateFolder(run_folder / kTables, TableFiles(analysis), before);
   Update(run_folder / kPage, ReportPage(analysis, sections), before);

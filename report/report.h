@@ -13,8 +13,10 @@ namespace winnow {
 // Called before a file is written, with its new contents, and before it is removed, with none.
 using BeforeChange = std::function<void(const Path& file, std::string_view contents)>;
 
-// Writes RUN_DIR/results.json, which also gives scripts the figures of each variant and contender,
-// and the verdict. A value that is undefined or not finite is null.
+// Returns the results, and for scripts also the figures of each variant and contender, and the
+// verdict. A value that is undefined or not finite is null once it is written.
+Json ResultsJson(const Analysis& analysis);
+// Writes ResultsJson() to RUN_DIR/results.json.
 void WriteResults(const Analysis& analysis, const Path& run_folder,
                   const BeforeChange& before = {});
 

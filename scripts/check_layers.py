@@ -12,6 +12,7 @@ from pathlib import Path
 from includes import ROOT, closure, includes
 
 ROWS = [
+    ["python"],
     ["cli"],
     ["commands"],
     ["experiments"],

@@ -30,7 +30,7 @@ Expert LayerView::ExpertAt(int expert) const {
 Tensor LayerView::Router() const { return inputs.checkpoint->Router(layer).clone(); }
 
 Expert LayerView::SetAside(const Expert& computed) const {
-  Expert kept = Spilled(computed, *inputs.checkpoint, layer, inputs.scratch);
+  Expert kept = Spilled(computed, *inputs.checkpoint, layer, inputs.scratch, inputs.set_aside);
   EvictMappedFiles();
   return kept;
 }

@@ -8,6 +8,7 @@
 
 #include "calibration/plugins.h"
 #include "checkpoint/plan/plan_file.h"
+#include "io/context.h"
 #include "io/crash_site.h"
 #include "io/hash.h"
 #include "io/lfs_pointer.h"
@@ -66,7 +67,8 @@ std::map<std::string, std::set<std::string>> RegisteredNames() {
           {"checker", NamesIn(CheckerRegistry())}};
 }
 
-// A repair's options are every method's, and a plan has what the repair did under its name.
+}  // namespace
+
 void CheckRepairNames(const std::set<std::string>& repairs) {
   for (const std::string& name : repairs) {
     if (IsPlanKey(name)) throw InputError("a repair cannot be called '", name, "'");
@@ -81,13 +83,18 @@ void CheckRepairNames(const std::set<std::string>& repairs) {
   }
 }
 
-}  // namespace
-
 void LoadPlugin(const Path& path) {
+  if (IsPythonPlugin(path)) {
+    if (const auto& run = CurrentContext().run_python_plugin) return run(path);
+    throw InputError(path, ": is a Python plugin, and this program runs no Python; give the same ",
+                     "command to `python -m winnow_moe`");
+  }
   CheckStamp(path);
   Plugin plugin{absolute(path).lexically_normal(), Sha256OfFile(path)};
   for (const Plugin& loaded : LoadedPlugins()) {
     if (loaded.sha256 == plugin.sha256) return;
+    if (loaded.path == plugin.path)
+      throw InputError(path, ": has changed since this process loaded it; start a new process");
   }
   const auto earlier = RegisteredNames();
   AtPlace(path, [&] {

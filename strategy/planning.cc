@@ -229,7 +229,7 @@ Json PluginsOf(const Method& method) {
     used.push_back(PluginOf("statistic", statistic));
   Json json = Json::object();
   for (const Plugin* plugin : used) {
-    if (plugin != nullptr) json[plugin->path.filename()] = plugin->sha256;
+    if (plugin != nullptr) json[Path(plugin->Title()).filename()] = plugin->sha256;
   }
   return json;
 }

@@ -26,6 +26,7 @@ struct PlanInputs {
   // The kind of output that the plan will become. A repair writes its experts straight into a draft
   // of that output.
   Destination destination = Destination::kPlan;
+  Mapping set_aside = Mapping::kReadOnly;  // of the experts that LayerView::SetAside() returns
 };
 
 // Returns the canonical names of all the statistics that the methods need.

@@ -1,29 +1,25 @@
 find_package(GTest REQUIRED)
 add_custom_target(tests)
 
-# Every *_test.cc of the given folders goes into one GoogleTest program. Each *_probe.cc is a
-# program of its own, through which a Python test compares a part of the library with its oracle.
+# Every *_test.cc of the given folders goes into one GoogleTest program.
 function(winnow_tests name library)
   winnow_sources(sources ${ARGN})
-  set(probes ${sources})
-  list(FILTER probes INCLUDE REGEX "_probe\\.cc$")
   list(FILTER sources INCLUDE REGEX "_test\\.cc$")
-  if(sources)
-    add_executable(${name} ${sources})
-    target_link_libraries(${name} PRIVATE ${library} GTest::gmock GTest::gtest_main)
-    target_compile_definitions(${name} PRIVATE WINNOW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-    target_compile_options(${name} PRIVATE -O0)  # halves the time to compile
-    add_dependencies(tests ${name})
-    add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
-  endif()
-  foreach(source IN LISTS probes)
-    get_filename_component(probe ${source} NAME_WE)
-    add_executable(${probe} ${source})
-    target_link_libraries(${probe} PRIVATE ${library} winnow_terminal)
-    target_compile_options(${probe} PRIVATE -O0)
-    add_dependencies(tests ${probe})
-  endforeach()
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${library} GTest::gmock GTest::gtest_main)
+  target_compile_definitions(${name} PRIVATE WINNOW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_compile_options(${name} PRIVATE -O0)  # halves the time to compile
+  add_dependencies(tests ${name})
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
+
+# The Python tests use the module, and for what it leaves out an extension of their own.
+add_dependencies(tests python)
+if(TARGET _core)
+  winnow_sources(sources internals)
+  winnow_extension(winnow_internals ${PROJECT_BINARY_DIR}/python ${sources})
+  add_dependencies(tests winnow_internals)
+endif()
 
 winnow_tests(base_tests winnow_base io hub text report)
 

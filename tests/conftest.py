@@ -1,10 +1,19 @@
 import functools
 import inspect
+import os
 import shutil
+import sys
 
 import pytest
-from support import cli
-from support.paths import ORACLE, POCKET
+from support.paths import ORACLE, PACKAGES, POCKET, ROOT
+
+# The tests and the Pythons that they start import the module from the build.
+sys.path.insert(0, str(PACKAGES))
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(PACKAGES), str(ROOT / "tests"), os.environ.get("PYTHONPATH")])
+)
+
+from support import cli  # noqa: E402
 
 
 def pytest_itemcollected(item):
@@ -16,10 +25,19 @@ def pytest_itemcollected(item):
 
 
 @pytest.fixture(autouse=True, scope="session")
-def hash_cache(tmp_path_factory):
-    """Keeps the hashes of the tests' models out of the user's cache."""
+def own_caches(tmp_path_factory):
+    """Keeps the hashes of the tests' models, and their unfinished work, out of the user's cache."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WINNOW_HASH_CACHE", str(tmp_path_factory.mktemp("hashes")))
+        patch.setenv("WINNOW_SCRATCH", str(tmp_path_factory.mktemp("scratch")))
+        yield
+
+
+@pytest.fixture(scope="module")
+def own_processes():
+    """Each command of the module's tests gets a process of build/winnow."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cli, "always_apart", True)
         yield
 
 

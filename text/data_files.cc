@@ -78,7 +78,7 @@ std::vector<Path> ListDataFiles(const DataSpec& spec) {
 }
 
 std::set<Path> ReachOfData(const DataSpec& spec, const std::vector<Path>& planned) {
-  if (spec.empty() || IsHubData(spec.path)) return {};
+  if (spec.empty() || spec.held || IsHubData(spec.path)) return {};
   const bool is_folder = IsFolder(spec.path);
   if (!is_folder && Exists(spec.path)) return {RealPath(spec.path)};
   std::set<Path> reach;
@@ -111,6 +111,7 @@ void LimitPartsToSourcesWithThem(std::vector<DataSpec>& specs) {
 
 std::string NameOfData(const DataSpec& spec) {
   if (spec.empty()) return "";  // which is refused when it is read
+  if (spec.held) return spec.path;
   std::string name;
   if (IsHubData(spec.path)) {
     name = Path(ParseHubName(spec.path)->repository).filename();

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/context.h"
 #include "io/random.h"
 #include "text/records.h"
 
@@ -60,6 +61,7 @@ class Draw {
   };
 
   Item Convert(const Record& record) const {
+    ThrowIfStopped();
     return AtPlace(record.place, [&] { return convert_(record); });
   }
 

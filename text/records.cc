@@ -6,6 +6,7 @@
 #include <absl/strings/str_split.h>
 
 #include "hub/dataset.h"
+#include "io/context.h"
 #include "io/lfs_pointer.h"
 #include "io/readers/reader.h"
 #include "io/readers/text_stream.h"
@@ -77,7 +78,10 @@ Records::Records(DataSpec spec, const Fields& fields)
       columns_(AtPlace(spec_.path, [&] { return Columns(fields, spec_.fields); })) {
   if (spec_.empty()) throw InputError("the name of the data is empty");
   if (!spec_.format.empty()) ParseDataFormat(spec_.format);
-  if (IsHubData(spec_.path)) {
+  if (spec_.held) {
+    file_ = spec_.path;
+    reader_ = OpenHeldRows(*spec_.held, columns_);
+  } else if (IsHubData(spec_.path)) {
     hub_ = std::make_unique<HubDataset>(spec_);
   } else {
     files_ = ListDataFiles(spec_);
@@ -106,6 +110,7 @@ bool Records::OpenNextFile() {
 }
 
 bool Records::Next() {
+  ThrowIfStopped();
   if (spec_.first > 0 && rows_ == spec_.first) return false;
   while (!reader_ || !reader_->Next()) {
     if (OpenNextFile()) continue;

@@ -153,8 +153,8 @@ int64_t TensorSpec::bytes() const {
   return size;
 }
 
-SafetensorsFile::SafetensorsFile(const Path& path)
-    : path_(path), mapping_(std::make_shared<MappedFile>(path)) {
+SafetensorsFile::SafetensorsFile(const Path& path, Mapping mapping)
+    : path_(path), mapping_(std::make_shared<MappedFile>(path, mapping)) {
   RefuseLfsPointer(path, {mapping_->bytes().data(), mapping_->bytes().size()});
   AtPlace(path, [&] {
     const std::span<const char> file = mapping_->bytes();
@@ -232,14 +232,14 @@ void WriteSafetensors(const Path& path, const NamedTensors& tensors, const Metad
   writer.Commit();
 }
 
-NamedTensors Spill(const NamedTensors& tensors, const Path& near) {
+NamedTensors Spill(const NamedTensors& tensors, const Path& near, Mapping mapping) {
   const std::vector<TensorSpec> specs = SpecsOf(tensors);
   const Staging staging(near);
   File file(staging.path(), O_WRONLY | O_CREAT | O_EXCL, near);
   file.Write(SafetensorsHeader(specs, {}));
   for (const TensorSpec& spec : specs)
     file.Write(BytesOf(tensors.at(spec.name).cpu().contiguous()));
-  return SafetensorsFile(staging.path()).tensors();
+  return SafetensorsFile(staging.path(), mapping).tensors();
 }
 
 }  // namespace winnow

@@ -17,11 +17,11 @@ using Metadata = std::map<std::string, std::string>;
 // data.
 class SafetensorsFile {
  public:
-  explicit SafetensorsFile(const Path& path);
+  explicit SafetensorsFile(const Path& path, Mapping mapping = Mapping::kReadOnly);
 
   const Path& path() const { return path_; }
   const Metadata& metadata() const { return metadata_; }
-  // Read-only views of the mapping, which each keeps alive.
+  // Views of the mapping, which each keeps alive.
   const NamedTensors& tensors() const { return tensors_; }
   // Throws an InputError if there is no such tensor.
   const Tensor& Get(const std::string& name) const;
@@ -81,6 +81,7 @@ void WriteSafetensors(const Path& path, const NamedTensors& tensors, const Metad
 
 // Moves tensors out of memory: writes them to an unnamed file on the disk that holds, or would
 // hold, `near`, and returns mapped views. The file lasts as long as the views.
-NamedTensors Spill(const NamedTensors& tensors, const Path& near);
+NamedTensors Spill(const NamedTensors& tensors, const Path& near,
+                   Mapping mapping = Mapping::kReadOnly);
 
 }  // namespace winnow

@@ -7,7 +7,7 @@
 
 namespace winnow {
 
-Shards::Shards(const Path& folder, const std::string& entry) {
+Shards::Shards(const Path& folder, const std::string& entry, Mapping mapping) : mapping_(mapping) {
   if (IsIndex(entry)) {
     OpenIndexed(folder, folder / entry);
   } else {
@@ -16,7 +16,7 @@ Shards::Shards(const Path& folder, const std::string& entry) {
 }
 
 void Shards::Open(const Path& path) {
-  const SafetensorsFile& file = files_.emplace_back(path);
+  const SafetensorsFile& file = files_.emplace_back(path, mapping_);
   for (const auto& [name, tensor] : file.tensors()) {
     if (!locations_.emplace(name, files_.size() - 1).second) {
       throw InputError(path, ": tensor ", name, " is in ", FileOf(name).path().filename(), " too");

@@ -12,7 +12,7 @@ namespace winnow {
 class Shards {
  public:
   // `entry` is a safetensors file in `folder`, or an index that lists such files.
-  Shards(const Path& folder, const std::string& entry);
+  Shards(const Path& folder, const std::string& entry, Mapping mapping = Mapping::kReadOnly);
 
   const std::vector<SafetensorsFile>& files() const { return files_; }
   // For each tensor, the index of its file.
@@ -28,6 +28,7 @@ class Shards {
   void Open(const Path& path);
   void OpenIndexed(const Path& folder, const Path& index);
 
+  Mapping mapping_;
   std::vector<SafetensorsFile> files_;
   std::map<std::string, int> locations_;
 };

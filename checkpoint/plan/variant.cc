@@ -226,7 +226,8 @@ WeightSize Variant::Size(Layout layout) const {
 int64_t MergeBytes(int64_t hidden, int64_t width) { return 3 * hidden * width * 5 * 4; }
 
 // bfloat16 is finer than any quantisation.
-Expert Spilled(const Expert& expert, const Checkpoint& checkpoint, int layer, const Path& near) {
+Expert Spilled(const Expert& expert, const Checkpoint& checkpoint, int layer, const Path& near,
+               Mapping mapping) {
   const bool plain = checkpoint.config().quantization.kind == Quantization::kNone;
   const Expert like = plain ? checkpoint.ExpertAt(layer, 0) : Expert();
   NamedTensors tensors;
@@ -236,7 +237,7 @@ Expert Spilled(const Expert& expert, const Checkpoint& checkpoint, int layer, co
     const Tensor& model = like.*part.tensor;
     tensors[part.name] = tensor.to(at::kCPU, model.defined() ? model.scalar_type() : at::kBFloat16);
   }
-  if (!near.empty()) tensors = Spill(tensors, near);
+  if (!near.empty()) tensors = Spill(tensors, near, mapping);
   Expert kept;
   for (const ExpertPart& part : kExpertParts) kept.*part.tensor = tensors[part.name];
   return kept;

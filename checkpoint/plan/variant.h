@@ -87,6 +87,7 @@ inline int64_t MergeBytes(const ModelConfig& config) {
 // Returns `expert` rounded to the type of the layer's experts (bfloat16 if they are quantised), and
 // mapped from a temporary file on the disk that holds `near`. If `near` is empty, the result stays
 // in CPU memory.
-Expert Spilled(const Expert& expert, const Checkpoint& checkpoint, int layer, const Path& near);
+Expert Spilled(const Expert& expert, const Checkpoint& checkpoint, int layer, const Path& near,
+               Mapping mapping = Mapping::kReadOnly);
 
 }  // namespace winnow

@@ -110,11 +110,12 @@ ConfigNode::ConfigNode(const YAML::Node& node, std::shared_ptr<const Origin> ori
                        std::string key_path, int line)
     : node_(node), origin_(std::move(origin)), key_path_(std::move(key_path)), line_(line) {}
 
-ConfigNode ConfigNode::Load(const Path& file, const std::vector<std::string>& overrides) {
-  const YAML::Node root = Parse(ReadConfigFile(file), file);
+ConfigNode ConfigNode::Load(const RunRequest& request) {
+  const Path& file = request.config;
+  const YAML::Node root = Parse(request.text ? *request.text : ReadConfigFile(file), file);
   if (!root.IsMap()) throw InputError(file, ": expected YAML keys, such as 'model: ...'");
-  Origin origin{file};
-  for (const std::string& assignment : overrides) {
+  Origin origin{file, !request.text};
+  for (const std::string& assignment : request.overrides) {
     origin.overridden.push_back(Override(root, assignment));
   }
   return {root, std::make_shared<Origin>(origin), "", 0};
@@ -128,7 +129,7 @@ bool ConfigNode::IsOverridden() const {
 
 std::string ConfigNode::place() const {
   if (IsOverridden()) return "--set " + key_path_;
-  return Concat(origin_->file, line_ > 0 ? absl::StrCat(":", line_) : "",
+  return Concat(origin_->file, origin_->has_lines && line_ > 0 ? absl::StrCat(":", line_) : "",
                 key_path_.empty() ? "" : ": ", key_path_);
 }
 

@@ -8,6 +8,7 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include "experiments/settings.h"
 #include "io/json.h"
 
 namespace winnow {
@@ -16,9 +17,9 @@ namespace winnow {
 // with that place if the value is not what it asks for.
 class ConfigNode {
  public:
-  // Reads a YAML file and applies `overrides`. Each is key.path=value, where the value is YAML and
-  // a number in the path picks an item of a list.
-  static ConfigNode Load(const Path& file, const std::vector<std::string>& overrides);
+  // Reads the request's YAML and applies its overrides. Each is key.path=value, where the value is
+  // YAML and a number in the path picks an item of a list.
+  static ConfigNode Load(const RunRequest& request);
 
   // Returns where the value came from: "FILE:LINE: key.path", or "--set key.path".
   std::string place() const;
@@ -60,6 +61,7 @@ class ConfigNode {
  private:
   struct Origin {
     Path file;
+    bool has_lines;                       // that the user wrote
     std::vector<std::string> overridden;  // key paths
   };
 

@@ -201,9 +201,8 @@ std::vector<std::string> Experiment::ModelNames() const {
   return names;
 }
 
-Experiment ReadExperiment(const Path& file, const std::vector<std::string>& overrides,
-                          std::optional<uint64_t> seed) {
-  const ConfigNode root = ConfigNode::Load(file, overrides);
+Experiment ReadExperiment(const RunRequest& request, std::optional<uint64_t> seed) {
+  const ConfigNode root = ConfigNode::Load(request);
   root.ExpectKeys({"model", "plugins", "seed", "seeds", "date", "template_args",
                    "stop_at_end_of_turn", "calibration", "compress", "evaluate"});
   for (const ConfigNode& item : root["plugins"].Items()) {

@@ -119,10 +119,9 @@ struct Experiment {
   std::vector<std::string> ModelNames() const;
 };
 
-// Reads a config and loads its plugins, but opens no model and no data. `overrides` are as
-// ConfigNode::Load() takes them. `seed`, if given, replaces all of the config's seeds.
-Experiment ReadExperiment(const Path& file, const std::vector<std::string>& overrides,
-                          std::optional<uint64_t> seed);
+// Reads a config and loads its plugins, but opens no model and no data. `seed`, if given, replaces
+// all of the config's seeds.
+Experiment ReadExperiment(const RunRequest& request, std::optional<uint64_t> seed);
 
 // Returns the options that `method` leaves at their defaults and that another of `all` with its
 // name sets, as "max_tokens=0". Switches that are off, and the options of their repairs, are left

@@ -149,7 +149,7 @@ std::string ResolvedConfig(const Experiment& experiment) {
   json["date"] = experiment.date;
   if (!experiment.template_args.empty()) json["template_args"] = experiment.template_args;
   if (experiment.stop_at_end_of_turn) json["stop_at_end_of_turn"] = true;
-  for (const Plugin& plugin : LoadedPlugins()) json["plugins"].push_back(plugin.path);
+  for (const Path& file : PluginFiles()) json["plugins"].push_back(file);
   if (!experiment.calibration.empty()) {
     json["calibration"]["data"] = SourcesToJson(experiment.calibration);
   }

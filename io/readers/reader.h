@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "io/columns.h"
+#include "io/data_spec.h"
 
 namespace winnow {
 
@@ -52,5 +53,7 @@ std::unique_ptr<Reader> OpenArrow(const Path& path, const Columns& columns);
 std::unique_ptr<Reader> OpenLines(const Path& path);
 // Opens a text file whose whole contents are one row.
 std::unique_ptr<Reader> OpenDocument(const Path& path);
+// Opens rows that are in memory. Both arguments must outlive the reader.
+std::unique_ptr<Reader> OpenHeldRows(const HeldRows& rows, const Columns& columns);
 
 }  // namespace winnow

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "io/context.h"
 #include "io/random.h"
 #include "report/analysis/distribution.h"
 
@@ -125,6 +126,7 @@ std::vector<Replicates> Bootstrap(int samples, std::span<const Estimator> estima
 
   const uint64_t draws = SeedFor(seed, "bootstrap");
   for (int resample = 0; resample < kResamples; ++resample) {
+    ThrowIfStopped();
     std::fill(counts.begin(), counts.end(), 0);
     std::fill(drawn.begin(), drawn.end(), 0);
     for (int i = 0; i < samples; ++i) ++drawn[ResampledIndex(draws, resample, i, samples)];

@@ -5,8 +5,6 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
-#include "report/results/csv.h"
-
 namespace winnow {
 namespace {
 
@@ -159,14 +157,13 @@ std::vector<DepthTable> DepthTables(const Results& results) {
   return {means, discrepancies};
 }
 
-std::string DepthCsv(const Results& results) {
-  if (DepthVariants(results).empty()) return "";
+DataTable DepthValues(const Results& results) {
   const bool scored = AnyDepthValue(results, &DepthAnswer::score);
-  std::string csv = CsvRow({"variant", "measure", "depth", "value", "count"});
+  DataTable table{{"variant", "measure", "depth", "value", "count"}};
   for (const VariantResult* variant : DepthVariants(results)) {
     const auto add = [&](const std::vector<DepthCell>& cells) {
       for (const DepthCell& cell : cells) {
-        csv += CsvRow(
+        table.rows.push_back(
             {variant->name, cell.measure, cell.depth, OrNull(cell.mean.value), cell.mean.count});
       }
     };
@@ -174,7 +171,7 @@ std::string DepthCsv(const Results& results) {
     add(MeanCells(summary, scored));
     if (scored) add(DiscrepancyCells(summary));
   }
-  return csv;
+  return table;
 }
 
 }  // namespace winnow

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "report/results/csv.h"
 #include "report/results/results.h"
 
 namespace winnow {
@@ -57,8 +58,8 @@ struct DepthTable {
 // none if DepthVariants() is empty.
 std::vector<DepthTable> DepthTables(const Results& results);
 
-// Returns the text of depth.csv: a row of variant, measure, depth, value and count for every number
-// in the tables. It is empty if DepthVariants() is.
-std::string DepthCsv(const Results& results);
+// Returns the table of depth.csv: a row of variant, measure, depth, value and count for every
+// number in DepthTables().
+DataTable DepthValues(const Results& results);
 
 }  // namespace winnow

@@ -1,5 +1,6 @@
 #include "report/results/csv.h"
 
+#include "io/concat.h"
 #include "report/plot/escape.h"
 
 namespace winnow {
@@ -17,6 +18,12 @@ std::string CsvRow(const std::vector<Json>& cells) {
   std::string row;
   for (const Json& cell : cells) row.append(&cell == cells.data() ? "" : ",").append(CsvCell(cell));
   return row + "\n";
+}
+
+std::string CsvOf(const DataTable& table) {
+  std::string csv = Join(table.columns, ",") + "\n";
+  for (const std::vector<Json>& row : table.rows) csv += CsvRow(row);
+  return csv;
 }
 
 std::vector<Json> WithEstimate(std::vector<Json> cells, const std::optional<Estimate>& estimate) {

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "report/analysis/size_classes.h"
-#include "report/results/csv.h"
 
 namespace winnow {
 namespace {
@@ -14,9 +13,9 @@ bool HasRemoved(const Results& results) {
       results.variants, [](const VariantResult& variant) { return variant.removed.has_value(); });
 }
 
-std::string ResultRows(const VariantFigures& measured, const Results& results) {
+void AddResults(const VariantFigures& measured, const Results& results, DataTable& table) {
   const VariantResult& variant = measured.first();
-  const auto row = [&](const Json& source, const Json& samples, const Json& metric,
+  const auto add = [&](const Json& source, const Json& samples, const Json& metric,
                        const std::optional<Estimate>& estimate) {
     std::vector<Json> cells = WithEstimate(
         {measured.name, kVariantKinds.at(static_cast<size_t>(variant.kind)),
@@ -26,77 +25,77 @@ std::string ResultRows(const VariantFigures& measured, const Results& results) {
         estimate);
     if (HasActiveParameters(results)) cells.push_back(OrNull(variant.active_parameters));
     if (HasRemoved(results)) cells.push_back(OrNull(RemovedShare(variant, results)));
-    return CsvRow(cells);
+    table.rows.push_back(std::move(cells));
   };
-  std::string rows;
+  const size_t earlier = table.rows.size();
   for (const SourceResult& source : results.sources) {
     if (!measured.MeasuredOn(source)) continue;
     for (const Metric& metric : MetricsOf(source, results)) {
-      rows += row(source.name, SampleCount(results, source), metric.key,
-                  measured.Get(metric, source.name));
+      add(source.name, SampleCount(results, source), metric.key, measured.Get(metric, source.name));
     }
   }
-  return rows.empty() ? row({}, {}, {}, std::nullopt) : rows;
+  if (table.rows.size() == earlier) add({}, {}, {}, std::nullopt);
 }
 
-std::string DifferenceRows(const VariantFigures& a, const VariantFigures& b,
-                           const Results& results) {
-  std::string rows;
+void AddDifferences(const VariantFigures& a, const VariantFigures& b, const Results& results,
+                    DataTable& table) {
   for (const SourceResult& source : results.sources) {
     if (!a.MeasuredOn(source) || !b.MeasuredOn(source)) continue;
     for (const Metric& metric : MetricsOf(source, results)) {
-      rows += CsvRow(WithEstimate({a.name, b.name, source.name, metric.key},
-                                  PairedDifference(a, b, metric, source.name)));
+      table.rows.push_back(WithEstimate({a.name, b.name, source.name, metric.key},
+                                        PairedDifference(a, b, metric, source.name)));
     }
   }
-  return rows;
 }
 
 }  // namespace
 
-std::string ResultsCsv(const Analysis& analysis) {
-  std::string csv =
-      "name,kind,method,ratio,seed,bytes,stock_bytes,degenerate,source,samples,metric,value,low,"
-      "high";
-  csv += HasActiveParameters(analysis.results) ? ",active_parameters" : "";
-  csv += HasRemoved(analysis.results) ? ",removed\n" : "\n";
+DataTable ResultsTable(const Analysis& analysis) {
+  DataTable table{{"name", "kind", "method", "ratio", "seed", "bytes", "stock_bytes", "degenerate",
+                   "source", "samples", "metric", "value", "low", "high"}};
+  if (HasActiveParameters(analysis.results)) table.columns.emplace_back("active_parameters");
+  if (HasRemoved(analysis.results)) table.columns.emplace_back("removed");
   for (const VariantFigures& variant : analysis.variants)
-    csv += ResultRows(variant, analysis.results);
+    AddResults(variant, analysis.results, table);
   for (const VariantFigures& contender : analysis.contenders) {
-    if (contender.variants.size() > 1) csv += ResultRows(contender, analysis.results);
+    if (contender.variants.size() > 1) AddResults(contender, analysis.results, table);
   }
-  return csv;
+  return table;
 }
 
-std::string DifferencesCsv(const Analysis& analysis) {
-  std::string csv = "name,versus,source,metric,difference,low,high\n";
+DataTable DifferencesTable(const Analysis& analysis) {
+  DataTable table{{"name", "versus", "source", "metric", "difference", "low", "high"}};
   const std::vector<VariantFigures>& contenders = analysis.contenders;
   for (size_t later = 1; later < contenders.size(); ++later) {
-    for (size_t earlier = 0; earlier < later; ++earlier) {
-      csv += DifferenceRows(contenders[later], contenders[earlier], analysis.results);
-    }
+    for (size_t earlier = 0; earlier < later; ++earlier)
+      AddDifferences(contenders[later], contenders[earlier], analysis.results, table);
   }
-  return csv;
+  return table;
 }
 
-std::string MarksCsv(const Results& results) {
-  std::string rows;
+DataTable MarksTable(const Results& results) {
+  DataTable table{
+      {"name", "source", "id", "score", "found", "reference", "tokens", "stopped", "text"}};
   for (const SourceResult& source : results.sources) {
     for (const VariantResult& variant : results.variants) {
       if (source.kind != SourceKind::kTasks || !variant.tasks.contains(source.name)) continue;
       for (size_t i = 0; i < source.ids.size(); ++i) {
         const TaskResult& mark = variant.tasks.at(source.name)[i];
-        rows += CsvRow({variant.name, source.name, source.ids[i], mark.score, mark.found,
-                        source.prompts.empty() ? "" : source.references[i], OrNull(mark.tokens),
-                        OrNull(mark.stopped), mark.text});
+        table.rows.push_back({variant.name, source.name, source.ids[i], mark.score, mark.found,
+                              source.prompts.empty() ? "" : source.references[i],
+                              OrNull(mark.tokens), OrNull(mark.stopped), mark.text});
       }
     }
   }
-  return rows.empty() ? "" : "name,source,id,score,found,reference,tokens,stopped,text\n" + rows;
+  return table;
 }
 
-std::string CompletionsCsv(const Results& results) {
-  std::string rows;
+DataTable CompletionsTable(const Results& results) {
+  DataTable table{{"name", "source", "prompt", "tokens", "stopped", "empty"}};
+  for (const RegisteredMetric& metric : results.answer_metrics)
+    table.columns.push_back(metric.style.field);
+  table.columns.insert(table.columns.end(),
+                       {"cross_perplexity", "cross_perplexity_no_prompt", "text"});
   for (const VariantResult& variant : results.variants) {
     for (const auto& [source, answers] : variant.prompts) {
       int prompt = 0;
@@ -107,14 +106,11 @@ std::string CompletionsCsv(const Results& results) {
           cells.push_back(ValueOf(metric, answer));
         cells.insert(cells.end(), {OrNull(answer.cross_perplexity),
                                    OrNull(answer.cross_perplexity_no_prompt), answer.text});
-        rows += CsvRow(cells);
+        table.rows.push_back(std::move(cells));
       }
     }
   }
-  if (rows.empty()) return "";
-  std::string header = "name,source,prompt,tokens,stopped,empty,";
-  for (const RegisteredMetric& metric : results.answer_metrics) header += metric.style.field + ",";
-  return header + "cross_perplexity,cross_perplexity_no_prompt,text\n" + rows;
+  return table;
 }
 
 }  // namespace winnow

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "report/plot/escape.h"
+#include "report/results/harness_logs.h"
 #include "text/records.h"
 #include "text/row_fields.h"
 #include "text/task_items.h"
@@ -12,9 +13,6 @@ namespace winnow {
 namespace {
 
 const FieldNames kScores = {"score", "passed", "correct"};
-
-// The scores of one task, by variant and then by id.
-using Scores = std::map<std::string, std::map<std::string, double>>;
 
 double ScoreOf(const Json& row) {
   const std::string field = FirstOf(row, kScores);
@@ -26,10 +24,10 @@ double ScoreOf(const Json& row) {
   throw InputError("'", field, "' must be a number, true or false, not ", Excerpt(score));
 }
 
-std::map<std::string, Scores> ReadByTask(const DataSpec& spec, const Contenders& variants) {
+std::map<std::string, TaskScores> ReadByTask(const DataSpec& spec, const Contenders& variants) {
   Fields fields{.text = {"variant", "task"}, .values = kScores};
   fields.text.insert(fields.text.end(), kIds.begin(), kIds.end());
-  std::map<std::string, Scores> by_task;
+  std::map<std::string, TaskScores> by_task;
   ForEachRecord(spec, fields, [&](const Record& record) {
     const Json& row = record.row;
     const auto variant = Get<std::string>(row, "variant");
@@ -40,14 +38,14 @@ std::map<std::string, Scores> ReadByTask(const DataSpec& spec, const Contenders&
     }
     const std::string field = FirstOf(row, kIds);
     if (field.empty() || IsEmptyText(row[field])) throw InputError("'id' is missing");
-    Scores& scores = by_task[Find<std::string>(row, "task").value_or("")];
+    TaskScores& scores = by_task[Find<std::string>(row, "task").value_or("")];
     if (!scores[variant].emplace(IdText(row[field]), ScoreOf(row)).second)
       throw InputError(variant, " has a score for the id ", Excerpt(row[field]), " already");
   });
   return by_task;
 }
 
-GradedSource Graded(const std::string& name, const Scores& scores, const Contenders& variants) {
+GradedSource Graded(const std::string& name, const TaskScores& scores, const Contenders& variants) {
   std::set<std::string> ids;
   for (const auto& [variant, by_id] : scores) {
     for (const auto& [id, score] : by_id) ids.insert(id);
@@ -79,10 +77,13 @@ GradedSource Graded(const std::string& name, const Scores& scores, const Contend
 std::vector<GradedSource> ReadGrades(const DataSpec& spec, const std::string& name,
                                      const Contenders& variants,
                                      const std::vector<SourceResult>& taken) {
-  const std::map<std::string, Scores> by_task = ReadByTask(spec, variants);
+  const std::vector<Path> logs = FindHarnessLogs(spec);
+  const std::map<std::string, TaskScores> by_task =
+      logs.empty() ? ReadByTask(spec, variants) : ReadHarnessLogs(logs, variants);
   std::vector<GradedSource> all;
   for (const auto& task : by_task) {
-    const std::string own = PrintableText(by_task.size() > 1 ? name + "/" + task.first : name);
+    const std::string own =
+        PrintableText(by_task.size() > 1 || !logs.empty() ? name + "/" + task.first : name);
     for (const SourceResult& source : taken) {
       if (source.kind == SourceKind::kTasks && source.name == own) {
         throw InputError(spec, ": the run has scores called '", own,

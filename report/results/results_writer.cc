@@ -234,7 +234,7 @@ Json StudyJson(const DepthStudy& study) {
 
 }  // namespace
 
-void WriteResults(const Analysis& analysis, const Path& run_folder, const BeforeChange& before) {
+Json ResultsJson(const Analysis& analysis) {
   const Results& results = analysis.results;
   Json json;
   json["format"] = kResultsFormat;
@@ -265,7 +265,11 @@ void WriteResults(const Analysis& analysis, const Path& run_folder, const Before
   json["saliency"] = Object(results.saliency, kAsIs);
   json["subspace_variance"] = Object(results.subspace_variance, kAsIs);
   json["variants"] = List(analysis.variants, std::bind_front(VariantJson, std::cref(results)));
-  const std::string text = DumpIndented(json);
+  return json;
+}
+
+void WriteResults(const Analysis& analysis, const Path& run_folder, const BeforeChange& before) {
+  const std::string text = DumpIndented(ResultsJson(analysis));
   if (before) before(run_folder / kResultsFile, text);
   WriteFileAtomically(run_folder / kResultsFile, text);
 }

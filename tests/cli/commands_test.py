@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
 from support.checkpoints import tensors_of
 from support.cli import winnow, write_rows
 from support.paths import POCKET
+
+pytestmark = pytest.mark.usefixtures("own_processes")
 from transformers import AutoTokenizer
 
 

@@ -10,6 +10,8 @@ from support.cli import refused, winnow
 from support.paths import BUILD, POCKET
 from support.plugins import cmake
 
+pytestmark = pytest.mark.usefixtures("own_processes")
+
 
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file())

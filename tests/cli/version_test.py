@@ -11,6 +11,8 @@ from support.cli import has_gpu, refused, winnow
 from support.paths import BUILD, ROOT
 from support.plugins import cmake
 
+pytestmark = pytest.mark.usefixtures("own_processes")
+
 STAND_IN = """
 #include <map>
 #include <string>

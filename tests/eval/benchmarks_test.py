@@ -8,7 +8,7 @@ from support.cli import winnow, write_rows
 from support.experiments import Run, figures
 from support.harness import TASKS, task_of
 from support.paths import POCKET
-from support.rows import Probe, as_parquet
+from support.rows import RowReader, as_parquet
 
 MMLU = [
     {"question": question, "choices": choices, "answer": answer}
@@ -126,9 +126,9 @@ def test_every_subject_of_mmlu_has_the_description_of_its_task(tmp_path):
 
     tasks = [yaml.safe_load(p.read_text()) for p in TASKS.glob("mmlu/default/mmlu_*.yaml")]
     assert len(tasks) == 57
-    with Probe() as probe:
-        for task in tasks:
-            path = tmp_path / "row.jsonl"
-            path.write_text(json.dumps(MMLU[1] | {"subject": task["dataset_name"]}))
-            [[context, _, _]] = probe.read(path, kind="choices")
-            assert context.startswith(task["description"] + "Which is a mammal?\n")
+    reader = RowReader()
+    for task in tasks:
+        path = tmp_path / "row.jsonl"
+        path.write_text(json.dumps(MMLU[1] | {"subject": task["dataset_name"]}))
+        [[context, _, _]] = reader.read(path, kind="choices")
+        assert context.startswith(task["description"] + "Which is a mammal?\n")

@@ -88,7 +88,7 @@ class Failures : public testing::TestWithParam<std::string> {
       for (const auto& row : ReadPerToken(path, "log_prob"))
         parts.push_back(at::tensor(row, at::kDouble));
     } else if (GetParam() == "endings") {
-      parts.push_back(at::tensor(ScoreEndings(decoder, rows, "", savepoint), at::kDouble));
+      parts.push_back(ScoreEndings(decoder, rows, "", savepoint).log_likelihoods);
     } else {
       const Method method = MakeMethod("random:refit=true,refit_epochs=1,refit_tokens=512");
       const Variant variant(pocket_,

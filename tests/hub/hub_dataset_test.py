@@ -1,15 +1,15 @@
 """Data sets by name, from a mock hub that holds their own files and the Parquet copy."""
 
+import contextlib
 import resource
 import shutil
-import signal
 import subprocess
 import sys
 
 import huggingface_hub
 import pytest
 from support.mock_hub import REPO, MockHub
-from support.rows import Probe, as_parquet, ids_of, zstd
+from support.rows import RowReader, as_parquet, ids_of, zstd
 
 BRANCH = "refs/convert/parquet"
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
@@ -39,13 +39,13 @@ def hub():
 
 @pytest.fixture
 def ask(hub, tmp_path):
-    """In a new process each time. Gives the rows, or the error."""
+    """As a new command would. Gives the rows, or the error."""
 
-    def run(name=REPO, variables=None, before=None, **request):
+    def run(name=REPO, variables=None, said=None, **request):
         environment = {"HF_HUB_CACHE": str(tmp_path / "cache"), "HF_ENDPOINT": hub.url}
         environment |= {"HOME": str(tmp_path)} | (variables or {})
-        with Probe(environment=environment, cwd=tmp_path, preexec_fn=before) as probe:
-            answer = probe.ask(name, **request)
+        reader = RowReader(environment=environment, cwd=tmp_path, said=said)
+        answer = reader.ask(name, **request)
         return answer.get("error") or answer["items"]
 
     return run
@@ -223,17 +223,25 @@ def test_a_damaged_download_is_never_read(hub, ask, tmp_path, damage, message):
     assert not blobs(tmp_path)
 
 
-def test_a_write_that_fails_leaves_no_blob_and_is_resumed(hub, ask, tmp_path):
-    def fill_up():  # writes then fail part of the way, as on a full disk
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+@contextlib.contextmanager
+def files_of_at_most(size):
+    """Python ignores the signal of a file that is too large, so a write then fails."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
+
+def test_a_write_that_fails_leaves_no_blob_and_is_resumed(hub, ask, tmp_path):
     texts = [str(number) for number in range(999)]
     hub.push({"default/train/0000.parquet": as_parquet([{"text": t} for t in texts])}, BRANCH)
     with open(tmp_path / "not-a-folder", "w"):
         unwritable = {"HF_HUB_CACHE": str(tmp_path / "not-a-folder" / "cache")}
     assert "cannot make this folder of the cache" in ask(variables=unwritable)
-    assert ".incomplete: cannot write: File too large" in ask(before=fill_up)
+    with files_of_at_most(1000):
+        assert ".incomplete: cannot write: File too large" in ask(said=[])
     assert not blobs(tmp_path)
     assert ask() == ids_of(texts)
     assert hub.requests[-1].range == "bytes=1000-"

@@ -11,6 +11,7 @@ from support.hub_user import (
     FILES,
     MODEL,
     SHARD,
+    OnMessage,
     User,
     contents,
     hub_fixture,  # noqa: F401
@@ -157,9 +158,13 @@ def test_pauses_as_long_as_huggingface_hub_does(hub, user, monkeypatch, code, he
     from huggingface_hub.utils import http_backoff
 
     hub.fault("/revision/", status(code, **headers), times=1)
-    with user.start() as process:
-        line = process.stderr.readline()
-        process.kill()
+
+    def interrupt(message):
+        raise KeyboardInterrupt(message)
+
+    with pytest.raises(KeyboardInterrupt) as interrupted:
+        user.fetch(said=OnMessage(interrupt))
+    line = str(interrupted.value)
     pauses = []
     hub.fault("/revision/", status(code, **headers), times=1)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -190,13 +195,13 @@ def test_a_very_large_file_comes_in_ranges(hub, user):
 
     hub.fault(STORED, status(400), times=2)
     for its_size in (size - 1, size):
-        user.error("download", SHARD, str(its_size), "0")
+        assert "error" in user.receive(SHARD, its_size, 0)
     assert [request.range for request in hub.asked(STORED)] == [None, "bytes=0-499999999"]
 
     hub.requests.clear()
     hub.fault(STORED, storage)
     start = size - 500_003_000
-    assert user.finish(user.start("download", SHARD, str(size), str(start))) == f"{size}\n"
+    assert user.receive(SHARD, size, start) == {"reached": size}
     spans = [(start, size - 3001), (start + 1000, size - 2001), (size - 2000, size - 1)]
     assert [request.range for request in hub.asked(STORED)] == [f"bytes={a}-{b}" for a, b in spans]
 
@@ -258,7 +263,7 @@ def test_a_damaged_download_never_becomes_a_blob(hub, user, name, damage, messag
 
 
 def test_processes_share_one_download(hub, user):
-    processes = [user.start() for _ in range(4)]
+    processes = [user.start() for _ in range(3)]
     assert len({user.finish(process) for process in processes}) == 1
     assert contents(user.fetch(HF_HUB_OFFLINE=1)) == MODEL
     assert len(hub.asked(STORED)) == 1

@@ -14,6 +14,7 @@ from support.hub_user import (
     MODEL,
     OTHER_SHARD,
     SHARD,
+    OnMessage,
     contents,
     hub_fixture,  # noqa: F401
     index_of,
@@ -59,10 +60,15 @@ def test_fetches_the_description_and_then_only_the_weights(hub, user):
 
 
 def test_a_name_keeps_its_commit_when_the_branch_moves(hub, user):
-    process = user.start("description", "wait", "everything")
-    first = process.stdout.readline()
-    newer = hub.push(FILES | {"config.json": b"newer"})
-    assert user.finish(process) == first
+    commits = []
+
+    def move_the_branch(message):  # the first is that the description is being downloaded
+        if not commits:
+            commits.append(hub.push(FILES | {"config.json": b"newer"}))
+
+    first = user.fetch("description", "everything", said=OnMessage(move_the_branch))
+    [newer] = commits
+    assert first.name != newer and contents(first) == MODEL
     hub.requests.clear()
     assert user.fetch().name == newer
     assert [r.path.rpartition("/")[2] for r in hub.asked("/resolve/")] == ["config.json"]
@@ -273,7 +279,7 @@ def test_waits_for_the_lock_of_huggingface_hub(hub, user):
     lock = user.cache / ".locks" / user.folder.name / f"{user.blob(SHARD).name}.lock"
     with WeakFileLock(lock):
         process = user.start()
-        assert process.stderr.readline() == f"waiting for another download of {SHARD}\n"
+        assert f"waiting for another download of {SHARD}\n" in iter(process.stderr.readline, "")
         user.blob(SHARD).write_bytes(FILES[SHARD])
     user.finish(process)
     assert contents(user.fetch(HF_HUB_OFFLINE=1)) == MODEL

@@ -10,7 +10,7 @@ import pytest
 from safetensors import safe_open
 from support.cli import winnow
 from support.paths import POCKET
-from support.rows import Probe, as_arrow, as_csv, as_feather, as_jsonl, as_parquet, ids_of, put
+from support.rows import RowReader, as_arrow, as_csv, as_feather, as_jsonl, as_parquet, ids_of, put
 
 WRITERS = {
     "jsonl": as_jsonl,
@@ -80,16 +80,14 @@ def offline(monkeypatch):
 
 
 @pytest.fixture(name="errors")
-def errors_fixture(tmp_path):
-    """Returns what the probe has printed since the last call."""
-    with open(put(tmp_path / "errors", "")) as file:
-        yield file.read
+def errors_fixture(capfd):
+    """Returns what the reader has printed since the last call."""
+    return lambda: capfd.readouterr().err
 
 
-@pytest.fixture(name="probe")
-def probe_fixture(tmp_path, errors):
-    with open(tmp_path / "errors", "a") as file, Probe(stderr=file) as running:
-        yield running
+@pytest.fixture(name="reader")
+def reader_fixture():
+    return RowReader()
 
 
 def fill(folder, card, *names):
@@ -104,31 +102,31 @@ def fill(folder, card, *names):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_the_rows_of_load_dataset(probe, tmp_path, layout):
+def test_the_rows_of_load_dataset(reader, tmp_path, layout):
     folder = fill(tmp_path / "set", *LAYOUTS[layout])
     subsets = ["one", "listed", "2023.1", "by_name", "within", "whole"]
     for subset in ["", *(subsets if layout == "configs" else ["default"])]:
         splits = datasets.load_dataset(str(folder), subset or None, cache_dir=tmp_path / "cache")
         expected = {name: ids_of(rows["text"]) for name, rows in splits.items()}
         for split, ids in expected.items():
-            assert probe.read(folder, subset=subset, split=split) == ids, (subset, split)
-        known = probe.error(folder, subset=subset, split="other").partition("known: ")[2]
+            assert reader.read(folder, subset=subset, split=split) == ids, (subset, split)
+        known = reader.error(folder, subset=subset, split="other").partition("known: ")[2]
         assert known == ", ".join(sorted(splits)) + ")"
         if len(splits) == 1 or "train" in splits:
             usual = expected.get("train") or expected.popitem()[1]
-            assert probe.read(folder, subset=subset) == usual
+            assert reader.read(folder, subset=subset) == usual
         else:
-            assert "choose a split with --split" in probe.error(folder, subset=subset)
-    assert "unknown subset 'other'" in probe.error(folder, subset="other")
+            assert "choose a split with --split" in reader.error(folder, subset=subset)
+    assert "unknown subset 'other'" in reader.error(folder, subset="other")
 
 
-def test_the_rows_of_load_from_disk(probe, tmp_path):
+def test_the_rows_of_load_from_disk(reader, tmp_path):
     rows = datasets.Dataset.from_dict({"text": list("abcdefghijkl")}).shuffle(seed=0)
     one, both = tmp_path / "one", tmp_path / "both"
     rows.save_to_disk(one, num_shards=3)
     rows.select([0]).save_to_disk(one)  # leaves the shards of the first save behind
     assert (
-        probe.read(one) == ids_of(datasets.load_from_disk(one)["text"]) == ids_of(rows[:1]["text"])
+        reader.read(one) == ids_of(datasets.load_from_disk(one)["text"]) == ids_of(rows[:1]["text"])
     )
     rows.save_to_disk(one, num_shards=3)
     state = json.loads((one / "state.json").read_text())
@@ -137,19 +135,19 @@ def test_the_rows_of_load_from_disk(probe, tmp_path):
     loaded = datasets.load_from_disk(one)
     loaded.map(lambda row: {"text": "a cached result"})
     assert list(one.glob("cache-*.arrow"))
-    assert probe.read(one) == probe.read(one, split="train") == ids_of(loaded["text"])
-    assert "not a DatasetDict" in probe.error(one, split="test")
+    assert reader.read(one) == reader.read(one, split="train") == ids_of(loaded["text"])
+    assert "not a DatasetDict" in reader.error(one, split="test")
 
     datasets.DatasetDict(train=rows.take(5), held_out=rows.skip(5)).save_to_disk(both)
     for split, loaded in datasets.load_from_disk(both).items():
-        assert probe.read(both, split=split) == probe.read(both / split) == ids_of(loaded["text"])
-    assert probe.read(both) == probe.read(both / "train/*") == ids_of(rows[:5]["text"])
-    assert "did you mean 'held_out'" in probe.error(both, split="heldout")
+        assert reader.read(both, split=split) == reader.read(both / split) == ids_of(loaded["text"])
+    assert reader.read(both) == reader.read(both / "train/*") == ids_of(rows[:5]["text"])
+    assert "did you mean 'held_out'" in reader.error(both, split="heldout")
 
     (one / "data-00001-of-00003.arrow").unlink()
-    assert "state.json: names data-00001-of-00003.arrow, which is not" in probe.error(one)
+    assert "state.json: names data-00001-of-00003.arrow, which is not" in reader.error(one)
     shutil.rmtree(both / "train")
-    assert "train/state.json is not among its files" in probe.error(both)
+    assert "train/state.json is not among its files" in reader.error(both)
 
 
 def test_nested_types_come_through(tmp_path):
@@ -173,43 +171,43 @@ def test_nested_types_come_through(tmp_path):
     }
     columns = {name: pyarrow.array([row[name]], kind) for name, kind in types.items()}
     table = pyarrow.table(columns | {"tools": saved.data["tools"]})
-    with Probe(model) as probe:
-        expected = probe.read(put(tmp_path / "a.jsonl", as_jsonl([row])))
-        assert expected != probe.read(put(tmp_path / "b.jsonl", as_jsonl([row | {"tools": None}])))
-        for path in [
-            tmp_path / "saved",
-            tmp_path / "saved.parquet",
-            put(tmp_path / "a.arrow", as_arrow(table)),
-            put(tmp_path / "a.feather", as_feather(table)),
-            put(tmp_path / "a.parquet", as_parquet(table)),
-            put(tmp_path / "bare.parquet", as_parquet(table, store_schema=False)),
-        ]:
-            assert probe.read(path) == expected, path
+    reader = RowReader(model)
+    expected = reader.read(put(tmp_path / "a.jsonl", as_jsonl([row])))
+    assert expected != reader.read(put(tmp_path / "b.jsonl", as_jsonl([row | {"tools": None}])))
+    for path in [
+        tmp_path / "saved",
+        tmp_path / "saved.parquet",
+        put(tmp_path / "a.arrow", as_arrow(table)),
+        put(tmp_path / "a.feather", as_feather(table)),
+        put(tmp_path / "a.parquet", as_parquet(table)),
+        put(tmp_path / "bare.parquet", as_parquet(table, store_schema=False)),
+    ]:
+        assert reader.read(path) == expected, path
 
 
-def test_files_that_are_left_out_are_reported(probe, errors, tmp_path):
+def test_files_that_are_left_out_are_reported(reader, errors, tmp_path):
     folder = fill(tmp_path / "set", None, "train.jsonl", "test.jsonl", "more.jsonl")
-    assert probe.read(folder) == ids_of(["train.jsonl"])
+    assert reader.read(folder) == ids_of(["train.jsonl"])
     assert errors() == (
         f"warning: {folder}: reading the split 'train', which leaves out 2 files, such as "
         "more.jsonl; --split chooses among test, train\n"
     )
     card = "---\r\nconfigs: [{config_name: a, data_files: more.jsonl, sample_by: document}]\r\n---"
-    assert probe.read(fill(folder, card)) == ids_of(["more.jsonl"])
+    assert reader.read(fill(folder, card)) == ids_of(["more.jsonl"])
     assert "the subset 'a': sample_by" in errors()
     folder = fill(tmp_path / "own", None, "a.jsonl", "a.arrow", "config.json")
-    assert probe.read(folder) == ids_of(["a.jsonl"])
+    assert reader.read(folder) == ids_of(["a.jsonl"])
     assert "leaves out 2 files, such as a.arrow" in errors()
 
 
-def test_test_rows_that_join_the_others_are_reported(probe, errors, tmp_path):
+def test_test_rows_that_join_the_others_are_reported(reader, errors, tmp_path):
     for name in ("data", "test"):
         put(tmp_path / f"{name}.jsonl", as_jsonl([{"text": name}]))
-    assert probe.read(tmp_path) == ids_of(["data", "test"])
+    assert reader.read(tmp_path) == ids_of(["data", "test"])
     assert "test.jsonl is read together with the other files" in errors()
 
 
-def test_a_folder_without_splits_is_read_whole(probe, errors, tmp_path):
+def test_a_folder_without_splits_is_read_whole(reader, errors, tmp_path):
     for number, names in enumerate(
         [
             ("__a/b.jsonl", "a/b.jsonl", "a-1.jsonl", "contest.jsonl"),
@@ -217,15 +215,15 @@ def test_a_folder_without_splits_is_read_whole(probe, errors, tmp_path):
             ("chat.jsonl", "dev-tools.jsonl", "unit-test.jsonl"),
         ]
     ):
-        assert probe.read(fill(tmp_path / str(number), "# Notes", *names)) == ids_of(names)
-    assert probe.read(fill(tmp_path / "0", "---\ntags: [broken\n---\n"), first=1)
+        assert reader.read(fill(tmp_path / str(number), "# Notes", *names)) == ids_of(names)
+    assert reader.read(fill(tmp_path / "0", "---\ntags: [broken\n---\n"), first=1)
     sources = ["README.md", "config.json", "test/a.py", "train/b.py"]
     for name in sources:
         put(tmp_path / "code" / name, name)
-    assert probe.read(tmp_path / "code", format="documents") == ids_of(sources)
+    assert reader.read(tmp_path / "code", format="documents") == ids_of(sources)
     assert errors().count("warning") == errors().count("\n") == 0
-    assert probe.read(tmp_path / "code", format="documents", split="test") == ids_of(["test/a.py"])
-    assert probe.read(tmp_path / "code", format="lines") == ids_of(["train/b.py"])
+    assert reader.read(tmp_path / "code", format="documents", split="test") == ids_of(["test/a.py"])
+    assert reader.read(tmp_path / "code", format="lines") == ids_of(["train/b.py"])
 
 
 @pytest.mark.parametrize(
@@ -242,10 +240,10 @@ def test_a_folder_without_splits_is_read_whole(probe, errors, tmp_path):
         ("[{config_name: a", "cannot read the subsets from the YAML"),
     ],
 )
-def test_faults_of_a_card(probe, tmp_path, configs, phrase):
+def test_faults_of_a_card(reader, tmp_path, configs, phrase):
     put(tmp_path / "outside.jsonl", as_jsonl([{"text": "a"}]))
     folder = fill(tmp_path / "set", f"---\nconfigs: {configs}\n---\n", "a.jsonl")
-    message = probe.error(folder)
+    message = reader.error(folder)
     assert message.startswith(str(folder)) and phrase in message, message
 
 

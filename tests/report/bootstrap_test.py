@@ -2,12 +2,12 @@
 
 import csv
 import json
-import subprocess
 
 import numpy as np
 import pytest
+import winnow_internals
 from scipy import stats
-from support.paths import BUILD
+from support.in_process import caller
 from support.report_runs import write_report
 from support.simulated_runs import RUNS, Simulation
 
@@ -99,14 +99,13 @@ def analysed(run, folder, command="results"):
 
 
 @pytest.mark.parametrize(("samples", "count"), [(2, 2), (3, 1), (7, 7), (12, 150), (40, 25)])
-def test_every_replicate_agrees_with_numpy(tmp_path, samples, count):
+def test_every_replicate_agrees_with_numpy(samples, count):
     random = np.random.default_rng(samples)
     owners, weights = random.integers(samples, size=count), random.uniform(1, 9, count)
     values = random.lognormal(size=count).round(1)  # so that some tie
     request = {"owners": owners.tolist(), "values": values.tolist(), "weights": weights.tolist()}
-    path = tmp_path / "request.json"
-    path.write_text(json.dumps(request | {"samples": samples, "seed": 3, "q": QUANTILES}))
-    answer = json.loads(subprocess.check_output([BUILD / "report_probe", "bootstrap", path]))
+    request |= {"samples": samples, "seed": 3, "q": QUANTILES}
+    answer = winnow_internals.bootstrap(caller(), request)
 
     expected = np.full((1 + RESAMPLES, 1 + len(QUANTILES)), np.nan)
     for row, index in zip(expected, draws(3, "bootstrap", samples), strict=True):

@@ -75,8 +75,9 @@ Json AsJson(const Results& results) {
 
 std::string AllOutputs(const Results& results) {
   const Analysis analysis(results);
-  return ResultsCsv(analysis) + DifferencesCsv(analysis) + CompletionsCsv(results) +
-         ReportPage(analysis, DrawFigures(analysis)) + SummaryTable(analysis);
+  return CsvOf(ResultsTable(analysis)) + CsvOf(DifferencesTable(analysis)) +
+         CsvOf(CompletionsTable(results)) + ReportPage(analysis, DrawFigures(analysis)) +
+         SummaryTable(analysis);
 }
 
 Results Read(const Json& json, const Scratch& scratch = {}) {

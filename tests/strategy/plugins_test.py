@@ -18,6 +18,8 @@ from support.narrowing import first_block_scales, with_openers
 from support.paths import ORACLE, POCKET, ROOT
 from support.plugins import EXAMPLE, build_example, build_guide, install
 
+pytestmark = pytest.mark.usefixtures("own_processes")
+
 
 @pytest.fixture
 def scratch(tmp_path_factory):

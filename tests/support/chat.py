@@ -1,13 +1,13 @@
-"""Renders templates twice: through winnow's probe, and through transformers."""
+"""Renders templates twice: through winnow, and through transformers."""
 
 import importlib.util
-import json
-import subprocess
 from datetime import datetime
 from pathlib import Path
 from unittest import mock
 
-from support.paths import BUILD
+import winnow_internals
+import winnow_moe
+from support.in_process import caller
 from transformers.utils import chat_template_utils
 
 DATE = "2024-02-09"
@@ -33,20 +33,27 @@ def trl_templates():
     return paths
 
 
-def probe(requests):
-    """One {"text"} or {"error"} for each request."""
-    defaults = {"date": DATE, "variables": {}, "add_generation_prompt": False}
-    lines = "".join(json.dumps(defaults | request) + "\n" for request in requests)
-    done = subprocess.run(
-        [BUILD / "chat_template_probe"], input=lines.encode(), stdout=subprocess.PIPE, check=True
-    )
-    answers = [json.loads(line) for line in done.stdout.splitlines()]
-    assert len(answers) == len(requests)
-    return answers
+def our_jinja(source, variables):
+    """{"text"} or {"error"}, for a bare template."""
+    return winnow_internals.render_jinja(caller(), source, variables)
+
+
+def our_chats(folder):
+    """A function that gives {"text"} or {"error"}, by the folder's chat template."""
+    tokenizer = winnow_moe.Tokenizer(folder, date=DATE)
+
+    def render(messages, variables, add_generation_prompt):
+        options = {"variables": variables, "add_generation_prompt": add_generation_prompt}
+        try:
+            return {"text": tokenizer.render(messages, **options)}
+        except winnow_moe.InputError as error:
+            return {"error": str(error)}
+
+    return render
 
 
 def attempt(render, *args, **kwargs):
-    """The oracle's answer, in the probe's form."""
+    """The oracle's answer, in the form of ours."""
     try:
         return {"text": render(*args, **kwargs)}
     except Exception as error:  # a template can raise whatever Python can

@@ -5,7 +5,7 @@ import shutil
 
 from support.chat import fixed_date, jinja2_render, trl_templates
 from support.paths import POCKET
-from support.rows import TOKENIZER, Probe, as_jsonl, put
+from support.rows import TOKENIZER, RowReader, as_jsonl, put
 
 SPECIAL = {"bos_token": "<|endoftext|>", "eos_token": "<|im_end|>"}
 
@@ -22,7 +22,7 @@ def rendered_by_jinja2(template, messages, tools=None):
         return jinja2_render(template, variables | {"add_generation_prompt": asks})
 
 
-class ChatReader(Probe):
+class ChatReader(RowReader):
     """With pocket-moe's tokenizer, which loses no byte of a text."""
 
     def __init__(self, folder, template):
@@ -35,7 +35,7 @@ class ChatReader(Probe):
             super().__init__(folder, stderr=log)
 
     def answer(self, rows, name="rows.jsonl", write=as_jsonl, **request):
-        """The probe's answer, with the rows' "texts" and the "warnings"."""
+        """The reader's answer, with the rows' "texts" and the "warnings"."""
         put(self.log, "")
         answer = self.ask(put(self.folder / name, write(rows)), **request)
         texts = TOKENIZER.decode_batch(answer.get("items", []), skip_special_tokens=False)

@@ -2,14 +2,14 @@
 
 import copy
 import random
-import subprocess
-import tempfile
-from pathlib import Path
 
 import torch
+import winnow_internals
+import winnow_moe
 from safetensors.torch import load_file
 from support.cli import write_rows
-from support.paths import BUILD, ROOT
+from support.in_process import caller
+from support.paths import ROOT
 from support.recipes import DECODER, RECIPES, VOCABULARY
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import (
@@ -105,14 +105,21 @@ def their_log_probs(model, ids, start):
 
 
 def our_logits(
-    folder, rows, plan="", device="cpu", dtype="float32", kernels="tuned", least_memory=False
+    folder, rows, plan=None, device="cpu", dtype="float32", kernels="tuned", least_memory=False
 ):
-    """Of the rows packed together. With a plan, of the variant that is never written."""
-    with tempfile.TemporaryDirectory() as scratch:
-        data, out = write_ids(Path(scratch, "rows.jsonl"), rows), Path(scratch, "logits")
-        command = [BUILD / "logits_probe", folder, plan, data, out, device, dtype, kernels]
-        subprocess.run(command + ["least"] * least_memory, check=True)
-        return load_file(out)["logits"].clone()
+    """Of the rows packed together. With a plan, of the variant that is never written.
+
+    The device "emulated" runs the GPU's kernels on the host.
+    """
+    emulated = device == "emulated"
+    runtime = {"device": "cpu" if emulated else device, "dtype": dtype, "kernels": kernels}
+    if emulated or least_memory:
+        logits = winnow_internals.packed_logits(caller(**runtime), folder, rows, emulated)
+    else:
+        model = winnow_moe.load(folder, plan=plan, quiet=True, **runtime)
+        logits = torch.cat(winnow_moe.logits(model, rows))
+    assert winnow_internals.kernel_fallbacks() == []
+    return logits
 
 
 def tensors_of(folder):

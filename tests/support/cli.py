@@ -1,4 +1,8 @@
-"""Runs build/winnow as a user would, and reads and writes its files."""
+"""Gives winnow commands as a user would, and reads and writes its files.
+
+A command runs within the tests' process, through the Python module, which saves starting LibTorch.
+It gets a process of build/winnow where that process is the subject.
+"""
 
 import functools
 import json
@@ -6,9 +10,23 @@ import os
 import subprocess
 
 import pytest
+from support.in_process import captured, surroundings
 from support.paths import BUILD
+from winnow_moe import _core
+from winnow_moe._options import Caller
 
 CPU = ("--device", "cpu", "--dtype", "float32")
+always_apart = False  # the fixture `own_processes` sets it
+
+
+def needs_a_process(args, env):
+    """A limit on the memory counts the whole process, a C++ plugin cannot be unloaded, and most
+    variables are read as a process starts."""
+    return (
+        always_apart
+        or not {"--memory", "--plugin"}.isdisjoint(args)
+        or not all(name.startswith(("HF_", "WINNOW_HASH_")) for name in env)
+    )
 
 
 def attempt(*args, cwd=None, env=None):
@@ -17,10 +35,16 @@ def attempt(*args, cwd=None, env=None):
     for flag, value in zip(CPU[::2], CPU[1::2], strict=True):
         if flag not in args:
             args += [flag, value]
-    environment = os.environ | {"HF_HUB_OFFLINE": "1"} | (env or {})
-    return subprocess.run(
-        [BUILD / "winnow", *args], capture_output=True, text=True, cwd=cwd, env=environment
-    )
+    env = {"HF_HUB_OFFLINE": "1"} | (env or {})
+    if needs_a_process(args, env):
+        command = [BUILD / "winnow", *args]
+        return subprocess.run(
+            command, capture_output=True, text=True, cwd=cwd, env=os.environ | env
+        )
+    with surroundings(env, cwd), captured(1) as stdout, captured(2) as stderr:
+        words = [os.fsencode(word) for word in ["winnow", *args]]
+        status = _core.run_command(Caller(), words, owns_process=False)
+        return subprocess.CompletedProcess(args, status, stdout(), stderr())
 
 
 def winnow(*args, **kwargs):

@@ -1,13 +1,16 @@
-"""A small repository for the mock hub, and a user who fetches it through build/hub_probe."""
+"""A small repository for the mock hub, and a user who fetches it with winnow."""
 
 import json
+import os
 import random
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import winnow_internals
+from support.in_process import caller, surroundings
 from support.mock_hub import REPO, MockHub, blob_name
-from support.paths import BUILD
 
 
 def index_of(*shards):
@@ -47,14 +50,14 @@ def contents(folder):
 
 
 class User:
-    """Runs the probe with no environment but a home folder and the mock hub's address."""
+    """Fetches with no environment but a home folder and the mock hub's address."""
 
     def __init__(self, home, hub):
         self.home = home
         self.cache = home / ".cache" / "huggingface" / "hub"
         self.folder = self.cache / "models--acme--tiny-moe"
         self.environment = {"HOME": str(home), "HF_ENDPOINT": hub.url}
-        self.errors = ""  # the last run's standard error
+        self.errors = ""  # what the last call would have printed
 
     def blob(self, name):
         return self.folder / "blobs" / blob_name(name, FILES[name])
@@ -62,32 +65,63 @@ class User:
     def partial(self, name):
         return self.blob(name).with_suffix(".incomplete")
 
-    def start(self, *steps, model=REPO, **variables):
-        return subprocess.Popen(
-            [BUILD / "hub_probe", model, *(steps or ["everything"])],
-            env=self.environment | {name: str(value) for name, value in variables.items()},
-            cwd=self.home,
-            text=True,
-            **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE),
-        )
+    def call(self, function, *args, said=None, **variables):
+        """Calls a function of winnow_internals. Its messages are appended to `said`."""
+        said = [] if said is None else said
+        with surroundings(self.environment | variables, self.home, only_these=True):
+            answer = function(caller(said), *args)
+        failure = [f"error: {answer['error']}"] if "error" in answer else []
+        self.errors = "".join(line + "\n" for line in [*said, *failure])
+        return answer
 
-    def finish(self, process, status=0):
-        try:
-            output, self.errors = process.communicate("\n", timeout=60)
-        finally:
-            process.kill()
-        assert process.returncode == status, self.errors
-        return output
+    def resolve(self, *steps, model=REPO, **options):
+        """Each step is "description" or "everything"."""
+        return self.call(winnow_internals.resolve_model, model, steps or ["everything"], **options)
 
     def fetch(self, *steps, **options):
         """The folder that every step gave."""
-        [folder] = set(self.finish(self.start(*steps, **options)).splitlines())
+        answer = self.resolve(*steps, **options)
+        assert "folders" in answer, self.errors
+        [folder] = set(answer["folders"])
         return Path(folder)
 
     def error(self, *steps, **options):
         """The message of the InputError that must come."""
-        self.finish(self.start(*steps, **options), status=2)
+        assert "error" in self.resolve(*steps, **options)
         return self.errors.splitlines()[-1]
+
+    def receive(self, name, size, offset):
+        """Downloads a file of this size from `offset` on, and keeps nothing."""
+        return self.call(winnow_internals.receive_file, REPO, name, size, offset)
+
+    def start(self):
+        """A process that fetches everything, and prints the folder."""
+        code = (
+            "import winnow_moe, winnow_internals; from support.in_process import caller; "
+            f"print(*winnow_internals.resolve_model(caller(), {REPO!r}, ['everything'])['folders'])"
+        )
+        environment = self.environment | {"PYTHONPATH": os.environ["PYTHONPATH"]}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([sys.executable, "-c", code], env=environment, **pipes)
+
+    def finish(self, process):
+        try:
+            output, self.errors = process.communicate(timeout=60)
+        finally:
+            process.kill()
+        assert process.returncode == 0, self.errors
+        return output
+
+
+class OnMessage(list):
+    """A list for `said`, which calls `react` with each message."""
+
+    def __init__(self, react):
+        self.react = react
+
+    def append(self, line):
+        super().append(line)
+        self.react(line)
 
 
 @pytest.fixture(name="hub")

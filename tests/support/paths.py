@@ -8,3 +8,4 @@ BUILD = Path(os.environ.get("WINNOW_BUILD", ROOT / "build")).resolve()
 POCKET = ROOT / "models" / "pocket-moe"
 ORACLE = ROOT / "tests" / "data" / "oracle"
 RELEASE_1 = ROOT / "tests" / "data" / "release-1"
+PACKAGES = BUILD / "python"  # winnow_moe and winnow_internals

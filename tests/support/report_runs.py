@@ -1,10 +1,10 @@
 """The parts of a results.json, for tests to put together, and the report of one."""
 
 import json
-import subprocess
 
 import numpy as np
-from support.paths import BUILD
+import winnow_internals
+from support.in_process import caller
 
 HOSTILE_NAMES = [
     "</svg><script>alert(1)</script>",
@@ -168,4 +168,4 @@ def write_report(run, folder, command="report"):
     """
     folder.mkdir(exist_ok=True)
     (folder / "results.json").write_text(json.dumps(run))
-    return subprocess.check_output([BUILD / "report_probe", command, folder], encoding="utf-8")
+    return winnow_internals.finish_run(caller(), folder, command == "report")

@@ -1,16 +1,19 @@
-"""Writes rows in each format with other people's code, and reads them through build/rows_probe."""
+"""Writes rows in each format with other people's code, and reads them with winnow's."""
 
 import csv
+import ctypes
 import gzip
 import io
 import json
 import random
-import subprocess
+from pathlib import Path
 
 import pyarrow
 import pyarrow.ipc
 import pyarrow.parquet
 import tokenizers
+import winnow_internals
+from support.in_process import caller, surroundings
 from support.paths import BUILD, POCKET
 
 TOKENIZER = tokenizers.Tokenizer.from_file(str(POCKET / "tokenizer.json"))
@@ -95,29 +98,18 @@ def put(path, contents):
     return path
 
 
-class Probe:
-    """One process answers every request. It is offline unless `environment` says otherwise."""
+class RowReader:
+    """It is offline unless `environment` says otherwise. Messages go to the list `said`, if any."""
 
-    def __init__(self, model=POCKET, environment=None, **options):
-        self.process = subprocess.Popen(
-            [BUILD / "rows_probe", model],
-            env=environment or {"HF_HUB_OFFLINE": "1", "HOME": str(BUILD)},
-            text=True,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            **options,
-        )
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.communicate()
+    def __init__(self, model=POCKET, environment=None, cwd=None, said=None):
+        self.codec = winnow_internals.Codec(model)
+        self.environment = environment or {"HF_HUB_OFFLINE": "1", "HOME": str(BUILD)}
+        self.cwd, self.said = cwd, said
 
     def ask(self, path, **request):
-        print(json.dumps({"path": str(path)} | request), file=self.process.stdin, flush=True)
-        return json.loads(self.process.stdout.readline())
+        with surroundings(self.environment, self.cwd, only_these=True):
+            request |= {"path": str(path)}
+            return winnow_internals.read_data(caller(self.said), self.codec, request)
 
     def read(self, path, **request):
         answer = self.ask(path, **request)
@@ -129,7 +121,16 @@ class Probe:
         assert "error" in answer, answer
         return answer["error"]
 
-    def peak(self):
-        """The most memory that it has held, in bytes."""
-        with open(f"/proc/{self.process.pid}/status") as status:
-            return next(int(line.split()[1]) << 10 for line in status if line.startswith("VmHWM"))
+
+def growth_of_memory(work):
+    """The most bytes that this process holds during `work`, beyond what it held before."""
+
+    def held(key):
+        lines = Path("/proc/self/status").read_text().splitlines()
+        return next(int(line.split()[1]) << 10 for line in lines if line.startswith(key))
+
+    ctypes.CDLL(None).malloc_trim(0)  # memory that is free and still held would hide some
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the earlier peak
+    before = held("VmRSS")
+    work()
+    return held("VmHWM") - before

@@ -1,11 +1,11 @@
-"""Texts, small tokenizers, and the comparison of tokenizer_probe with a Python tokenizer."""
+"""Texts, small tokenizers, and the comparison of winnow's tokenizer with an oracle."""
 
 import json
 import random
-import subprocess
 from pathlib import Path
 
-from support.paths import BUILD, ROOT
+import winnow_moe
+from support.paths import ROOT
 from tokenizers import Tokenizer, decoders, models
 from tokenizers import normalizers as norm
 from tokenizers import pre_tokenizers as pre
@@ -51,11 +51,13 @@ def random_texts(count, extra=()):
 
 def ask(folder, requests):
     """The size of the folder's tokenizer, and the answer to each request."""
-    lines = "".join(json.dumps(line) + "\n" for line in [{"folder": str(folder)}, *requests])
-    probe = subprocess.run(BUILD / "tokenizer_probe", input=lines.encode(), capture_output=True)
-    assert probe.returncode == 0, probe.stderr.decode()
-    size, *answers = map(json.loads, probe.stdout.splitlines())
-    return size, answers
+    ours = winnow_moe.Tokenizer(folder)
+    return ours.size, [
+        ours.encode(request["encode"], add_special_tokens=request["add"])
+        if "encode" in request
+        else ours.decode(request["decode"], skip_special_tokens=request["skip"])
+        for request in requests
+    ]
 
 
 def encode(oracle, text, add):

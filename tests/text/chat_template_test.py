@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from huggingface_hub import snapshot_download
-from support.chat import agree, attempt, fixed_date, probe, trl_templates
+from support.chat import agree, attempt, fixed_date, our_chats, trl_templates
 from support.paths import POCKET
 from transformers import AutoTokenizer
 
@@ -98,10 +98,11 @@ def check(folder, tokenizer=None, **options):
     """Asserts agreement on every chat, and returns the share of them that rendered."""
     render = (tokenizer or AutoTokenizer.from_pretrained(folder)).apply_chat_template
     requests = [
-        {"folder": str(folder), "messages": chat, "variables": given, "add_generation_prompt": add}
+        {"messages": chat, "variables": given, "add_generation_prompt": add}
         for chat, given, add in itertools.product(CHATS, VARIABLES, [False, True])
     ]
-    answers = probe(requests)
+    ours = our_chats(folder)
+    answers = [ours(**request) for request in requests]
     with fixed_date():
         for request, ours in zip(requests, answers, strict=True):
             theirs = attempt(

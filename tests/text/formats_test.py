@@ -14,12 +14,13 @@ import pytest
 from support.rows import (
     AWKWARD,
     FORMATS,
-    Probe,
+    RowReader,
     as_arrow,
     as_csv,
     as_feather,
     as_jsonl,
     as_parquet,
+    growth_of_memory,
     ids_of,
     put,
     random_texts,
@@ -32,33 +33,32 @@ MIB = 1 << 20
 
 
 @pytest.fixture(scope="module")
-def probe():
-    with Probe() as running:
-        yield running
+def reader():
+    return RowReader()
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_text_stays_text_in_every_format(probe, tmp_path, name):
-    assert probe.read(put(tmp_path / name, FORMATS[name](ROWS))) == ids_of(AWKWARD)
+def test_text_stays_text_in_every_format(reader, tmp_path, name):
+    assert reader.read(put(tmp_path / name, FORMATS[name](ROWS))) == ids_of(AWKWARD)
     shouted = [{key.upper(): value for key, value in row.items()} for row in ROWS]
-    assert probe.read(put(tmp_path / name.upper(), FORMATS[name](shouted))) == ids_of(AWKWARD)
+    assert reader.read(put(tmp_path / name.upper(), FORMATS[name](shouted))) == ids_of(AWKWARD)
 
 
 @pytest.mark.parametrize("name", ["lines.jsonl", "indented.json", "objects.json", "table.csv"])
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
-def test_marks_line_ends_and_blank_lines(probe, tmp_path, name, line_end):
+def test_marks_line_ends_and_blank_lines(reader, tmp_path, name, line_end):
     contents = BOM + (b"\n \n" + FORMATS[name](ROWS) + b"\n\n\t\n").replace(b"\n", line_end)
-    assert probe.read(put(tmp_path / name, contents)) == ids_of(AWKWARD)
+    assert reader.read(put(tmp_path / name, contents)) == ids_of(AWKWARD)
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_rows_that_straddle_the_pieces_in_which_a_file_is_read(probe, tmp_path, name):
+def test_rows_that_straddle_the_pieces_in_which_a_file_is_read(reader, tmp_path, name):
     draw = random.Random(1)
     texts = ["".join(draw.choices(AWKWARD, k=draw.choice([1, 5, 3000]))) for _ in range(70)]
     contents = FORMATS[name]([{"n": "x", "text": text} for text in texts])
     if not name.endswith((".gz", ".zst", ".zstd", ".parquet", ".arrow", ".feather")):
         contents = contents.replace(b"\n", b"\r\n")
-    assert probe.read(put(tmp_path / name, contents)) == ids_of(texts)
+    assert reader.read(put(tmp_path / name, contents)) == ids_of(texts)
 
 
 @pytest.mark.parametrize("separator", ",;\t|")
@@ -67,11 +67,11 @@ def test_rows_that_straddle_the_pieces_in_which_a_file_is_read(probe, tmp_path, 
     "title",
     ["", "Text\n", 'My 5" data\n"unclosed\n\n', "sep={}\n", "Export{}\n{}\n", "With id, text\n"],
 )
-def test_separators_and_titles(probe, tmp_path, separator, quoting, title):
+def test_separators_and_titles(reader, tmp_path, separator, quoting, title):
     table = as_csv(ROWS, delimiter=separator, quoting=quoting)
     above = title.replace("{}", separator).encode()
     path = put(tmp_path / "a.csv", above + table + separator.encode())
-    assert probe.read(path) == ids_of(AWKWARD)
+    assert reader.read(path) == ids_of(AWKWARD)
 
 
 @pytest.mark.parametrize(
@@ -84,33 +84,33 @@ def test_separators_and_titles(probe, tmp_path, separator, quoting, title):
         'kind,text\n1,"a;text;b\nc"\n',
     ],
 )
-def test_a_first_row_may_hold_the_name_of_a_column(probe, tmp_path, table):
+def test_a_first_row_may_hold_the_name_of_a_column(reader, tmp_path, table):
     rows = csv.DictReader(io.StringIO(table), skipinitialspace=True)
-    assert probe.read(put(tmp_path / "a.csv", table)) == ids_of(row["text"] for row in rows)
+    assert reader.read(put(tmp_path / "a.csv", table)) == ids_of(row["text"] for row in rows)
 
 
-def test_a_table_of_one_column_has_no_separator(probe, tmp_path):
+def test_a_table_of_one_column_has_no_separator(reader, tmp_path):
     path = put(tmp_path / "a.csv", 'Title\ntext\na, b; c\n"d, ""e"""\ntext')
-    assert probe.read(path) == ids_of(["a, b; c", 'd, "e"', "text"])
+    assert reader.read(path) == ids_of(["a, b; c", 'd, "e"', "text"])
 
 
-def test_a_space_after_each_separator(probe, tmp_path):
+def test_a_space_after_each_separator(reader, tmp_path):
     lines = ['n, "note", text', '1, "a, b", "c, ""d""\ne"', '2, f, " g"', "3,h,i", "4, j, k"]
     path = put(tmp_path / "a.csv", "\n".join(lines))
     with open(path) as file:
-        assert probe.read(path) == ids_of(
+        assert reader.read(path) == ids_of(
             r["text"] for r in csv.DictReader(file, skipinitialspace=True)
         )
-    assert probe.ask(path)["places"][-1] == f"{path}:6"
+    assert reader.ask(path)["places"][-1] == f"{path}:6"
 
 
-def test_whole_numbers_as_pandas_writes_them(probe, tmp_path):
+def test_whole_numbers_as_pandas_writes_them(reader, tmp_path):
     path = put(tmp_path / "a.csv", "id,depth,question\n1.0,2.0,3.0\n")
-    [question] = probe.read(path, kind="graph")["questions"]
+    [question] = reader.read(path, kind="graph")["questions"]
     assert question == {"id": "1.0", "depth": 2, "question": "3.0", "answer": ""}
 
 
-def test_joined_files(probe, tmp_path):
+def test_joined_files(reader, tmp_path):
     for name, part in [
         ("a.csv", BOM + as_csv(ROWS)),
         ("a.jsonl", BOM + as_jsonl(ROWS)),
@@ -118,42 +118,42 @@ def test_joined_files(probe, tmp_path):
         ("a.jsonl.zst", zstd(as_jsonl(ROWS))),
         ("pzstd.jsonl.zst", b"\x50\x2a\x4d\x18\4\0\0\0size" + zstd(as_jsonl(ROWS))),
     ]:
-        assert probe.read(put(tmp_path / name, part * 2)) == ids_of(AWKWARD * 2)
+        assert reader.read(put(tmp_path / name, part * 2)) == ids_of(AWKWARD * 2)
 
 
-def test_plain_text(probe, tmp_path):
+def test_plain_text(reader, tmp_path):
     text = '007\n\n  indented, "quoted"\nlast'
     path = put(tmp_path / "a.txt", BOM + text.replace("\n", "\r\n").encode())
-    assert probe.read(path) == ids_of(line for line in text.split("\n") if line)
-    assert probe.read(path, format="documents") == ids_of([text])
-    assert probe.read(put(tmp_path / "a.txt", as_jsonl(ROWS))) == ids_of(AWKWARD)
-    assert probe.read(put(tmp_path / "a.dat", as_csv(ROWS)), format="CSV") == ids_of(AWKWARD)
-    assert probe.read(put(tmp_path / "a.json", json.dumps(AWKWARD))) == ids_of(AWKWARD)
+    assert reader.read(path) == ids_of(line for line in text.split("\n") if line)
+    assert reader.read(path, format="documents") == ids_of([text])
+    assert reader.read(put(tmp_path / "a.txt", as_jsonl(ROWS))) == ids_of(AWKWARD)
+    assert reader.read(put(tmp_path / "a.dat", as_csv(ROWS)), format="CSV") == ids_of(AWKWARD)
+    assert reader.read(put(tmp_path / "a.json", json.dumps(AWKWARD))) == ids_of(AWKWARD)
 
 
-def test_a_missing_text_is_an_empty_one(probe, tmp_path):
+def test_a_missing_text_is_an_empty_one(reader, tmp_path):
     for name, write in FORMATS.items():
         if "table" not in name or name.endswith("parquet"):
             path = put(tmp_path / name, write([{"text": None}, {"text": "a"}]))
-            assert probe.read(path, kind="sequences") == ids_of("a"), name
+            assert reader.read(path, kind="sequences") == ids_of("a"), name
 
 
-def test_lines_of_ids_can_be_packed(probe, tmp_path):
+def test_lines_of_ids_can_be_packed(reader, tmp_path):
     path = put(tmp_path / "a.txt", "[1, 2]\n[3]")
-    assert probe.read(path, kind="sequences", fields={"input_ids": "text"}, pack=True) == [
+    assert reader.read(path, kind="sequences", fields={"input_ids": "text"}, pack=True) == [
         [1, 2, 3]
     ]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, zstd])
 @pytest.mark.parametrize(("form", "write"), [("", as_jsonl), ("arrow", as_arrow)])
-def test_a_pipe(probe, tmp_path, pack, form, write):
+def test_a_pipe(reader, tmp_path, pack, form, write):
     os.mkfifo(tmp_path / "pipe")
     writer = threading.Thread(target=put, args=(tmp_path / "pipe", pack(write(ROWS))))
     writer.start()
-    drawn = probe.read(tmp_path / "pipe", samples=3, format=form)
+    drawn = reader.read(tmp_path / "pipe", samples=3, format=form)
     writer.join()
-    assert drawn == probe.read(put(tmp_path / "a.jsonl", as_jsonl(ROWS)), samples=3)
+    assert drawn == reader.read(put(tmp_path / "a.jsonl", as_jsonl(ROWS)), samples=3)
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_a_pipe(probe, tmp_path, pack, form, write):
         *[("a.arrow", w, c) for w in (as_arrow, as_feather) for c in (None, "zstd", "lz4")],
     ],
 )
-def test_types_of_parquet_and_arrow(probe, tmp_path, file, write, compression):
+def test_types_of_parquet_and_arrow(reader, tmp_path, file, write, compression):
     texts = pyarrow.array(AWKWARD)
     ids = ids_of(AWKWARD)
     for name, column in [
@@ -179,22 +179,22 @@ def test_types_of_parquet_and_arrow(probe, tmp_path, file, write, compression):
     ]:
         unread = {"image": [b"\xff"] * len(ids), "day": [datetime.date(2020, 1, 1)] * len(ids)}
         contents = write(pyarrow.table(unread | {name: column}), compression=compression)
-        assert probe.read(put(tmp_path / file, contents)) == ids, column.type
+        assert reader.read(put(tmp_path / file, contents)) == ids, column.type
 
 
-def test_a_column_that_is_not_read_is_not_called_null(probe, tmp_path):
+def test_a_column_that_is_not_read_is_not_called_null(reader, tmp_path):
     for name, write in [("a.parquet", as_parquet), ("a.arrow", as_arrow)]:
         rows = [{"body": "a", "system": "b", "title": "c"}]
-        message = probe.error(put(tmp_path / name, write(rows)))
+        message = reader.error(put(tmp_path / name, write(rows)))
         assert "body" in message and "title" in message and "(null)" not in message
 
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 1234567\n"
 
 
-def test_a_git_lfs_pointer_is_named(probe, tmp_path):
+def test_a_git_lfs_pointer_is_named(reader, tmp_path):
     def assert_named(file, source=None, **request):
-        message = probe.error(source or file, **request)
+        message = reader.error(source or file, **request)
         assert message.startswith(f"{file}: is a Git LFS pointer") and "git lfs pull" in message
 
     for number, name in enumerate([*FORMATS, "a.txt", "a.jsonl.xz"]):
@@ -207,39 +207,39 @@ def test_a_git_lfs_pointer_is_named(probe, tmp_path):
         assert_named(tmp_path / "a", format=form)
     put(tmp_path / "shards" / "0.jsonl", as_jsonl(ROWS))
     assert_named(put(tmp_path / "shards" / "1.jsonl", POINTER), tmp_path / "shards")
-    assert len(probe.read(put(tmp_path / "a.txt", "A pointer reads:\n" + POINTER))) == 4
+    assert len(reader.read(put(tmp_path / "a.txt", "A pointer reads:\n" + POINTER))) == 4
 
 
-def test_folders_and_globs(probe, tmp_path):
+def test_folders_and_globs(reader, tmp_path):
     folder = tmp_path / "set [1]"
     for name in ("b.jsonl", "a.JSON", "sub/deep/c.jsonl", ".hidden.jsonl", ".git/d.jsonl"):
         put(folder / name, as_jsonl([{"text": name}]))
     put(folder / "empty.jsonl", "")
     put(folder / "README.md", "words")
-    assert probe.read(folder) == ids_of(["a.JSON", "b.jsonl", "sub/deep/c.jsonl"])
-    assert probe.ask(folder)["places"][2] == f"{folder}/sub/deep/c.jsonl:1"
-    assert probe.read(folder, first=2) == ids_of(["a.JSON", "b.jsonl"])
-    assert probe.read(folder / "*.jsonl") == ids_of(["b.jsonl"])
-    assert probe.read(folder / "**/*.jsonl") == ids_of(["b.jsonl", "sub/deep/c.jsonl"])
-    assert probe.read(folder / "*.m?", format="documents") == ids_of(["words"])
-    assert "no file matches" in probe.error(folder / "*.csv")
-    assert "only a folder or a data set" in probe.error(folder / "b.jsonl", split="train")
-    assert "no file matches" in probe.error(folder / "absent*", split="train")
+    assert reader.read(folder) == ids_of(["a.JSON", "b.jsonl", "sub/deep/c.jsonl"])
+    assert reader.ask(folder)["places"][2] == f"{folder}/sub/deep/c.jsonl:1"
+    assert reader.read(folder, first=2) == ids_of(["a.JSON", "b.jsonl"])
+    assert reader.read(folder / "*.jsonl") == ids_of(["b.jsonl"])
+    assert reader.read(folder / "**/*.jsonl") == ids_of(["b.jsonl", "sub/deep/c.jsonl"])
+    assert reader.read(folder / "*.m?", format="documents") == ids_of(["words"])
+    assert "no file matches" in reader.error(folder / "*.csv")
+    assert "only a folder or a data set" in reader.error(folder / "b.jsonl", split="train")
+    assert "no file matches" in reader.error(folder / "absent*", split="train")
     put(folder / "LICENSE.txt", "words")
-    assert "several formats" in probe.error(folder)
-    assert "has no JSON, CSV" in probe.error(put(tmp_path / "code" / "a.py", "pass").parent)
+    assert "several formats" in reader.error(folder)
+    assert "has no JSON, CSV" in reader.error(put(tmp_path / "code" / "a.py", "pass").parent)
 
 
-def test_no_shard_is_skipped_silently(probe, tmp_path):
+def test_no_shard_is_skipped_silently(reader, tmp_path):
     put(tmp_path / "a.jsonl", as_jsonl(ROWS))
     (tmp_path / "b.jsonl").symlink_to("gone")
-    assert "b.jsonl" in probe.error(tmp_path)
+    assert "b.jsonl" in reader.error(tmp_path)
     (tmp_path / "b.jsonl").unlink()
     put(tmp_path / "b.jsonl.xz", "")
-    assert "a .xz file cannot be read" in probe.error(tmp_path)
+    assert "a .xz file cannot be read" in reader.error(tmp_path)
 
 
-def test_a_named_field_wins_in_multiple_choice(probe, tmp_path):
+def test_a_named_field_wins_in_multiple_choice(reader, tmp_path):
     row = {
         "question": "no",
         "q": "q",
@@ -250,19 +250,19 @@ def test_a_named_field_wins_in_multiple_choice(probe, tmp_path):
     }
     path = put(tmp_path / "a.jsonl", as_jsonl([row]))
     fields = {"query": "q", "endings": "own", "gold": "i"}
-    assert probe.read(path, kind="choices", fields=fields) == [["q", ["x", "y"], [1]]]
+    assert reader.read(path, kind="choices", fields=fields) == [["q", ["x", "y"], [1]]]
 
 
-def test_named_fields(probe, tmp_path):
+def test_named_fields(reader, tmp_path):
     rows = [{"text": "not this", "Body Text": text, "completion": "nor this"} for text in AWKWARD]
     for name, write in FORMATS.items():
         path = put(tmp_path / name, write(rows))
-        assert probe.read(path, fields={"text": "body_text"}) == ids_of(AWKWARD), name
-        assert "did you mean 'Body Text'" in probe.error(path, fields={"text": "Body Txt"}), name
-    assert "unknown field 'txt'; did you mean 'text'" in probe.error(path, fields={"txt": "a"})
+        assert reader.read(path, fields={"text": "body_text"}) == ids_of(AWKWARD), name
+        assert "did you mean 'Body Text'" in reader.error(path, fields={"text": "Body Txt"}), name
+    assert "unknown field 'txt'; did you mean 'text'" in reader.error(path, fields={"txt": "a"})
 
 
-def test_choices_and_questions_in_every_format(probe, tmp_path):
+def test_choices_and_questions_in_every_format(reader, tmp_path):
     quiz = [{"question": "007", "choices": ["1", "02", "x"], "answer": "B"}]
     by_column = [{"Question": "007", "A": "1", "B": "02", "C": "x", "D": "", "Answer": "B"}]
     by_index = [{"question": "007", "choices": ["1", "02", "x"], "gold": 1}]
@@ -272,9 +272,9 @@ def test_choices_and_questions_in_every_format(probe, tmp_path):
     ]
     for name, write in FORMATS.items():
         for rows in (quiz, by_column, by_index):
-            items = probe.read(put(tmp_path / name, write(rows)), kind="choices")
+            items = reader.read(put(tmp_path / name, write(rows)), kind="choices")
             assert items == [["007", ["1", "02", "x"], [1]]], name
-        graph = probe.read(put(tmp_path / name, write(questions)), kind="graph")
+        graph = reader.read(put(tmp_path / name, write(questions)), kind="graph")
         assert [
             q | n | {"question": q["question"]} for q, n in zip(*graph.values(), strict=True)
         ] == questions
@@ -358,8 +358,8 @@ MANY_KEYS = {f"k{i}": "" for i in range(10_001)} | {"text": "a"}
     ],
     ids=lambda value: repr(value)[:30],
 )
-def test_faults(probe, tmp_path, name, contents, phrases):
-    message = probe.error(put(tmp_path / name, contents))
+def test_faults(reader, tmp_path, name, contents, phrases):
+    message = reader.error(put(tmp_path / name, contents))
     assert message.startswith(str(tmp_path / name))
     assert all(phrase in message for phrase in phrases), message
 
@@ -367,18 +367,18 @@ def test_faults(probe, tmp_path, name, contents, phrases):
 def test_limits(tmp_path):
     endless = gzip.compress(b"a" * MIB) * 9000
     blank = gzip.compress(b" " * MIB + b"\n") * 9000
-    with Probe() as probe:
-        for name, start in [
-            ("a.jsonl", '{"a'),
-            ("a.json", '["'),
-            ("a.csv", 'text\n"'),
-            ("a.txt", ""),
-        ]:
-            path = put(tmp_path / f"{name}.gz", gzip.compress(start.encode()) + endless)
-            assert "longer than the limit of 64 MiB" in probe.error(path)
-        assert "more than 500 times" in probe.error(put(tmp_path / "b.jsonl.gz", blank))
-        blank = zstd(b" " * MIB + b"\n") * 9000
-        assert "limit for zstd" in probe.error(put(tmp_path / "b.jsonl.zst", blank))
-        long = put(tmp_path / "a.parquet", as_parquet([{"text": "a" * 65 * MIB}]))
-        assert "longer than the limit of 64 MiB" in probe.error(long)
-        assert probe.peak() < 600 * MIB  # of the 9 GB in each of the first six
+    starts = {"a.jsonl": '{"a', "a.json": '["', "a.csv": 'text\n"', "a.txt": ""}
+    too_long = "longer than the limit of 64 MiB"
+    refusals = {
+        put(tmp_path / f"{name}.gz", gzip.compress(start.encode()) + endless): too_long
+        for name, start in starts.items()
+    }
+    refusals[put(tmp_path / "b.jsonl.gz", blank)] = "more than 500 times"
+    refusals[put(tmp_path / "b.jsonl.zst", zstd(b" " * MIB + b"\n") * 9000)] = "limit for zstd"
+    refusals[put(tmp_path / "a.parquet", as_parquet([{"text": "a" * 65 * MIB}]))] = too_long
+
+    def read_all():
+        for path, cause in refusals.items():
+            assert cause in RowReader().error(path)
+
+    assert growth_of_memory(read_all) < 600 * MIB  # of the 9 GB in each of the first six

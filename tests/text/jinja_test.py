@@ -7,7 +7,7 @@ import sys
 import unicodedata
 
 import pytest
-from support.chat import agree, attempt, fixed_date, jinja2_render, probe
+from support.chat import agree, attempt, fixed_date, jinja2_render, our_jinja
 
 VARIABLES = {
     "s": "  Grüße, 世界 🙂\u3000",
@@ -126,7 +126,7 @@ def check(cases):
     """Asserts agreement on each (source, variables), and returns how many of them rendered."""
     with fixed_date():
         expected = [attempt(jinja2_render, *case) for case in cases]
-    found = probe([{"source": source, "variables": variables} for source, variables in cases])
+    found = [our_jinja(source, variables) for source, variables in cases]
     differences = [
         (case, ours, theirs)
         for case, ours, theirs in zip(cases, found, expected, strict=True)

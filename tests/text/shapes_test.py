@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from support.paths import POCKET
-from support.rows import FORMATS, Probe, as_jsonl, ids_of, put
+from support.rows import FORMATS, RowReader, as_jsonl, ids_of, put
 from transformers import AutoTokenizer
 
 # It reads parts, tools and their calls, and tells a key that is absent from one that is null.
@@ -89,9 +89,8 @@ def model(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def probe(model):
-    with Probe(model) as running:
-        yield running
+def reader(model):
+    return RowReader(model)
 
 
 @pytest.fixture(scope="module")
@@ -110,18 +109,18 @@ def oracle(model):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_shapes_in_every_format(probe, oracle, tmp_path, shape):
+def test_shapes_in_every_format(reader, oracle, tmp_path, shape):
     row, messages = SHAPES[shape]
     tools = TOOLS if "tools" in row else None
     for name, write in FORMATS.items():
         path = put(tmp_path / name, write([row]))
-        assert probe.read(path) == oracle(messages, tools=tools), name
-        assert probe.read(path, kind="prompts") == oracle(messages[:-1], tools=tools), name
+        assert reader.read(path) == oracle(messages, tools=tools), name
+        assert reader.read(path, kind="prompts") == oracle(messages[:-1], tools=tools), name
 
 
-def test_which_shape_wins(probe, oracle, tmp_path):
+def test_which_shape_wins(reader, oracle, tmp_path):
     def read(row, **request):
-        return probe.read(put(tmp_path / "a.jsonl", as_jsonl([row])), **request)
+        return reader.read(put(tmp_path / "a.jsonl", as_jsonl([row])), **request)
 
     alpaca = {"instruction": ASKED, "output": REPLY, "text": "all of it"}
     assert read(alpaca) == ids_of(["all of it"])
@@ -138,36 +137,36 @@ def test_which_shape_wins(probe, oracle, tmp_path):
     assert raw == [sum(ids_of([ASKED, REPLY]), [])]
 
 
-def test_no_turn_is_lost(probe, oracle, tmp_path):
+def test_no_turn_is_lost(reader, oracle, tmp_path):
     call = {"from": "gpt", "value": "", "tool_calls": WITH_CALL[1]["tool_calls"]}
     row = {"system": PARTS[0]["content"], "conversations": [*share_gpt(human=ASKED), call]}
     expected = oracle(turns("A b", roles=["system"]) + WITH_CALL[:2])
-    assert probe.read(put(tmp_path / "a.jsonl", as_jsonl([row]))) == expected
+    assert reader.read(put(tmp_path / "a.jsonl", as_jsonl([row]))) == expected
 
     chat = turns("Be brief.", ASKED, roles=["developer", "user"])
     path = put(tmp_path / "a.jsonl", as_jsonl([{"messages": chat}]))
-    assert probe.read(path) == oracle(chat)
+    assert reader.read(path) == oracle(chat)
     shutil.copy(POCKET / "tokenizer.json", tmp_path)
     put(tmp_path / "chat_template.jinja", "{{ messages[-1].content }}")
-    with Probe(tmp_path) as forgetful:
-        assert 'leaves out the turn with the role "developer"' in forgetful.error(path)
+    forgetful = RowReader(tmp_path)
+    assert 'leaves out the turn with the role "developer"' in forgetful.error(path)
 
 
-def test_template_arguments(probe, oracle, tmp_path):
+def test_template_arguments(reader, oracle, tmp_path):
     given = {"enable_thinking": False, "effort": "007"}
     rows = [{"question": ASKED}, {"question": ASKED, "chat_template_kwargs": {"effort": "low"}}]
     path = put(tmp_path / "a.jsonl", as_jsonl(rows))
     expected = oracle(CHAT[:1], **given) + oracle(CHAT[:1], **given | {"effort": "low"})
-    assert probe.read(path, template_args=given) == expected != probe.read(path)
-    assert "cannot be a template argument" in probe.error(path, template_args={"messages": []})
+    assert reader.read(path, template_args=given) == expected != reader.read(path)
+    assert "cannot be a template argument" in reader.error(path, template_args={"messages": []})
 
 
 def test_without_a_chat_template_a_request_and_its_reply_are_text(tmp_path):
     shutil.copy(POCKET / "tokenizer.json", tmp_path)
     path = put(tmp_path / "a.jsonl", as_jsonl([{"question": ASKED, "answer": REPLY}]))
-    with Probe(tmp_path) as probe:
-        assert probe.read(path) == ids_of([f"{ASKED}\n\n{REPLY}"])
-        assert probe.read(path, kind="prompts") == ids_of([ASKED])
+    reader = RowReader(tmp_path)
+    assert reader.read(path) == ids_of([f"{ASKED}\n\n{REPLY}"])
+    assert reader.read(path, kind="prompts") == ids_of([ASKED])
 
 
 @pytest.mark.parametrize(
@@ -181,6 +180,6 @@ def test_without_a_chat_template_a_request_and_its_reply_are_text(tmp_path):
         ({"task": "a", "input": "b", "output": "c"}, ["this has input, output, task", "--field"]),
     ],
 )
-def test_faults(probe, tmp_path, row, phrases):
-    message = probe.error(put(tmp_path / "a.jsonl", as_jsonl([row])))
+def test_faults(reader, tmp_path, row, phrases):
+    message = reader.error(put(tmp_path / "a.jsonl", as_jsonl([row])))
     assert all(phrase in message for phrase in ["a.jsonl:1", *phrases]), message

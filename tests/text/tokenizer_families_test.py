@@ -8,7 +8,8 @@ import subprocess
 import sys
 
 import pytest
-from support.paths import BUILD, POCKET
+import winnow_moe
+from support.paths import POCKET
 from support.tokenizer_oracle import CODE, ask, auto_tokenizer, check, random_texts, texts_for
 
 from bench.trained_tokenizer import STYLES, train
@@ -61,11 +62,8 @@ def test_the_advice_for_a_missing_file_makes_one(tmp_path):
     (tmp_path / "vocab.json").write_text(json.dumps(model["vocab"]))
     (tmp_path / "merges.txt").write_text("".join(f"{a} {b}\n" for a, b in model["merges"]))
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "qwen2_moe"}))
-    request = json.dumps({"folder": str(tmp_path)})
-    refusal = subprocess.run(
-        BUILD / "tokenizer_probe", input=request, capture_output=True, text=True
-    )
-    assert "works only on token ids" in refusal.stderr
-    command = shlex.split(refusal.stderr.partition(": python ")[2])
+    with pytest.raises(winnow_moe.InputError, match="works only on token ids") as refusal:
+        ask(tmp_path, [])
+    command = shlex.split(str(refusal.value).partition(": python ")[2])
     subprocess.run([sys.executable, *command], check=True)
     check(tmp_path, random_texts(20))

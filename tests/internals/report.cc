@@ -1,23 +1,16 @@
-// report_probe statistics FILE: quantiles and densities of {"values" (ascending), "q", "at"}, and
-//   the bound of Student's t for each [tail, freedom] of "student".
-// report_probe bootstrap FILE: the replicates of the mean and of each quantile "q" of "values",
-//   which have "weights" and belong to the "owners" among so many "samples", under a "seed".
-// report_probe results RUN_DIR: rewrites results.json and prints the terminal's summary.
-// report_probe report RUN_DIR: does the same, and writes the report.
+// The statistics behind a report.
 
-#include <iostream>
-#include <string>
-#include <vector>
-
-#include "io/json.h"
-#include "report/analysis/distribution.h"
 #include "report/report.h"
 
-namespace winnow {
+#include "report/analysis/distribution.h"
+#include "tests/internals/internals.h"
+
+namespace winnow::python {
 namespace {
 
-void PrintStatistics(const Path& file) {
-  const Json request = ReadJson(file);
+// Returns the quantiles "q" and the densities "at" of the ascending "values", and the bound of
+// Student's t for each [tail, freedom] of "student".
+Json Distribution(const Json& request) {
   const auto values = Get<std::vector<double>>(request, "values");
   const KernelDensity density(values);
   Json answer;
@@ -30,11 +23,12 @@ void PrintStatistics(const Path& file) {
   }
   for (const Json& pair : Member(request, "student"))
     answer["student"].push_back(StudentBound(pair[0], pair[1]));
-  std::cout << DumpIndented(answer);
+  return answer;
 }
 
-void PrintBootstrap(const Path& file) {
-  const Json request = ReadJson(file);
+// Returns the replicates of the mean and of each quantile "q" of "values", which have "weights" and
+// belong to the "owners" among so many "samples", under a "seed".
+Json Resampled(const Json& request) {
   const auto owners = Get<std::vector<int>>(request, "owners");
   const auto weights = Get<std::vector<double>>(request, "weights");
   std::vector<SampleValue> values;
@@ -51,28 +45,24 @@ void PrintBootstrap(const Path& file) {
     answer["values"].push_back(replicates.value);
     answer["resampled"].push_back(replicates.resampled);
   }
-  std::cout << DumpLine(answer);
+  return answer;
 }
 
-void Report(const Path& run_folder, bool draw) {
+// Writes results.json again, as a run would end, and returns the summary for a terminal.
+std::string FinishRun(const Path& run_folder, bool draw) {
   const Results results = ReadResults(run_folder);
   const Analysis analysis(results);
   WriteResults(analysis, run_folder);
   if (draw) WriteReport(analysis, run_folder);
-  std::cout << SummaryTable(analysis);
+  return SummaryTable(analysis);
 }
 
 }  // namespace
-}  // namespace winnow
 
-int main(int argc, char** argv) {
-  if (argc != 3) return 2;
-  const std::string command = argv[1];
-  if (command == "statistics") {
-    winnow::PrintStatistics(argv[2]);
-  } else if (command == "bootstrap") {
-    winnow::PrintBootstrap(argv[2]);
-  } else {
-    winnow::Report(argv[2], command == "report");
-  }
+void BindReportInternals(py::module_& module) {
+  module.def("distribution", AsCall(&Distribution));
+  module.def("bootstrap", AsCall(&Resampled));
+  module.def("finish_run", AsCall(&FinishRun));
 }
+
+}  // namespace winnow::python

@@ -1,21 +1,32 @@
-// Usage: rows_probe MODEL < REQUESTS
-// Each line asks for "rows", "sequences", "prompts", "choices" or a "graph", with the members of a
-// DataSpec, "samples", "seed", "length" and "pack". It is answered by a line with "items" and their
-// "places", or with "error".
+// Bare Jinja templates, and every kind of row that is read from a file.
 
-#include <iostream>
 #include <limits>
 
-#include "cli/terminal_reporter.h"
-#include "io/context.h"
+#include "tests/internals/internals.h"
 #include "text/choices.h"
 #include "text/dataset.h"
+#include "text/jinja/template.h"
 #include "text/question_graph.h"
 
-namespace winnow {
+namespace winnow::python {
 namespace {
 
-Json Answer(const Json& request, Codec& codec) {
+constexpr absl::CivilDay kDay(2024, 2, 9);
+
+// Returns {"text"} or {"error"}.
+Json RenderJinja(const std::string& source, const Json& given) {
+  return OrError([&]() -> Json {
+    jinja::Template::Variables variables;
+    for (const auto& [name, value] : given.get_ref<const Json::object_t&>())
+      variables.emplace_back(name, &value);
+    return {{"text", jinja::Template(source, "source").Render(variables, kDay)}};
+  });
+}
+
+// The request's "kind" is "rows", "sequences", "prompts", "choices" or "graph". It has the members
+// of a DataSpec, and "samples", "seed", "length" and "pack". The answer has "items" and their
+// "places".
+Json ReadAsAsked(const Json& request, Codec& codec) {
   const DataSpec spec{request["path"],
                       request.value("subset", ""),
                       request.value("split", ""),
@@ -50,22 +61,18 @@ Json Answer(const Json& request, Codec& codec) {
   return answer;
 }
 
-}  // namespace
-}  // namespace winnow
-
-int main(int argc, char** argv) {
-  const winnow::Context context{.reporter = winnow::MakeTerminalReporter()};
-  const winnow::ContextScope scope(context);
-  if (argc != 2) return 2;
-  winnow::Codec codec(argv[1], std::numeric_limits<int>::max(), "2024-02-09");
-  for (std::string line; std::getline(std::cin, line);) {
-    winnow::Json answer;
-    try {
-      answer = winnow::Answer(winnow::ParseJson(line), codec);
-    } catch (const winnow::InputError& error) {
-      answer = {{"error", error.what()}};
-    }
-    std::cout << winnow::DumpLine(answer) << std::endl;
-  }
-  return 0;
+Json ReadData(Codec& codec, const Json& request) {
+  return OrError([&] { return ReadAsAsked(request, codec); });
 }
+
+}  // namespace
+
+void BindTextInternals(py::module_& module) {
+  py::class_<Codec>(module, "Codec").def(py::init([](const Path& model) {
+    return Codec(model, std::numeric_limits<int>::max(), absl::FormatCivilTime(kDay));
+  }));
+  module.def("render_jinja", AsCall(&RenderJinja));
+  module.def("read_data", AsCall(&ReadData));
+}
+
+}  // namespace winnow::python
