@@ -9,14 +9,25 @@ JOBS ?= $(shell awk -v cores=$$(nproc) '/^MemTotal/ { fit = int($$2 / 1500000); 
 # `PYTHON=FILE` names another.
 SETUP = scripts/setup
 PYTHON = $(if $(filter :,$(SETUP)),python3,$(shell scripts/setup --print-environment)/bin/python)
-RUN_PYTHON = WINNOW_BUILD=$(BUILD) "$(PYTHON)"
+RUN_PYTHON = WINNOW_BUILD=$(BUILD) PYTHONPATH="$(abspath $(BUILD))/python$${PYTHONPATH:+:$$PYTHONPATH}" "$(PYTHON)"
 PYTEST = $(RUN_PYTHON) -m pytest
 
-.PHONY: build demo test test-slow bench bench-tokenizer gpu-check lint fuzz configure test-programs
+.PHONY: build python stubs demo test test-slow bench bench-python bench-tokenizer gpu-check lint fuzz \
+        configure test-programs
 .NOTPARALLEL:
 
 build: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
+
+# The module, for `PYTHONPATH=build/python`. `pip install .` is the way to install it.
+python: configure
+	$(SETUP) python
+	cmake --build $(BUILD) --parallel $(JOBS) --target python
+
+# After a change to python/core/.
+stubs: python
+	$(SETUP) lint
+	$(RUN_PYTHON) scripts/stubs.py
 
 demo: build
 	$(BUILD)/winnow run experiments/configs/demo.yaml
@@ -37,6 +48,10 @@ bench: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target all benchmarks
 	$(RUN_PYTHON) -m bench $(BENCH_FLAGS)
 
+bench-python: build python
+	$(SETUP) test
+	$(RUN_PYTHON) -m bench.python_module $(BENCH_FLAGS)
+
 bench-tokenizer: configure
 	$(SETUP) test
 	cmake --build $(BUILD) --parallel $(JOBS) --target tokenizer_timer
@@ -48,7 +63,7 @@ gpu-check:
 	scripts/gpu-check $(BUILD) "$(PYTHON)"
 	$(MAKE) bench BENCH_FLAGS="--device cuda --layers 4 $(BENCH_FLAGS)"
 
-lint: configure
+lint: python
 	$(SETUP) lint
 	scripts/lint $(BUILD)
 

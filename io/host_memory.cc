@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <optional>
 #include <string>
@@ -21,11 +22,29 @@ std::optional<int64_t> BytesUnder(const Path& file, const std::string& label) {
   return std::nullopt;
 }
 
+bool EnvironmentTunesMalloc() {
+  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+  return is_set("MALLOC_MMAP_MAX_") || is_set("MALLOC_MMAP_THRESHOLD_") ||
+         is_set("MALLOC_TRIM_THRESHOLD_") || is_set("GLIBC_TUNABLES");
+}
+
 }  // namespace
 
 void KeepFreedMemory() {
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
+}
+
+KeepingFreedMemory::KeepingFreedMemory() : active_(!EnvironmentTunesMalloc()) {
+  if (active_) KeepFreedMemory();
+}
+
+KeepingFreedMemory::~KeepingFreedMemory() {
+  if (!active_) return;
+  mallopt(M_MMAP_MAX, 65'536);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  ReturnFreedMemory();
 }
 
 void ReturnFreedMemory() { malloc_trim(0); }

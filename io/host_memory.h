@@ -11,6 +11,19 @@ namespace winnow {
 // temporaries are large and short-lived, and by default each would be mapped, faulted in page by
 // page, and unmapped again.
 void KeepFreedMemory();
+// Does the same while it lives, for work within another program, and then returns what was kept.
+// glibc cannot say how it was set, so it is left with the limits that it reaches by itself once a
+// program has freed a block of 32 MB. If the environment tunes malloc, this does nothing.
+class KeepingFreedMemory {
+ public:
+  KeepingFreedMemory();
+  ~KeepingFreedMemory();
+  KeepingFreedMemory(const KeepingFreedMemory&) = delete;
+  KeepingFreedMemory& operator=(const KeepingFreedMemory&) = delete;
+
+ private:
+  const bool active_;
+};
 // Returns the freed memory that malloc has kept to the kernel.
 void ReturnFreedMemory();
 

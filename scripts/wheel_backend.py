@@ -21,7 +21,6 @@ Settings = dict[str, list[str] | str]
 
 REQUIREMENTS = Path(__file__).parent / "requirements"
 OLDEST = {"torch": (2, 11), "pyarrow": (24, 0)}
-UNPINNED = ["numpy", "tqdm>=4.60", "typing-extensions>=4.6"]  # for the Python module
 COMPILER_BYTES = 1_500_000_000
 
 target = functools.cache(python_environment.target)
@@ -92,11 +91,12 @@ class Pins:
         self, settings: Mapping[str, object], project: Mapping[str, object]
     ) -> dict[str, list[str]]:
         if self.state == "sdist":
-            return {"dependencies": [*PACKAGES, *UNPINNED]}
+            return {"dependencies": [*PACKAGES, *default_requirements("module")]}
         torch, arrow = map(chosen, PACKAGES)
         # The names of Arrow's libraries hold its major and minor version.
         series = ".".join(map(str, arrow.release))
-        return {"dependencies": [f"torch=={torch.version}", f"pyarrow=={series}.*", *UNPINNED]}
+        pins = [f"torch=={torch.version}", f"pyarrow=={series}.*"]
+        return {"dependencies": [*pins, *default_requirements("module")]}
 
     def dynamic_wheel(self, settings: Mapping[str, object]) -> dict[str, bool]:
         return {"dependencies": True}

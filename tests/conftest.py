@@ -16,6 +16,11 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
 from support import cli  # noqa: E402
 
 
+def pytest_configure(config):
+    """The tests' data is so small that winnow has much to warn of."""
+    config.addinivalue_line("filterwarnings", "ignore::winnow_moe.WinnowWarning")
+
+
 def pytest_itemcollected(item):
     """Marks the cases that have "cuda" as a parameter, or that require it themselves."""
     parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()

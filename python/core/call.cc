@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "commands/host.h"
+#include "io/host_memory.h"
 
 namespace winnow::python {
 namespace {
@@ -122,6 +123,8 @@ void RunCall(const Caller& caller, const std::function<void()>& work, Turn turn)
     const ContextScope scope(context);
     std::unique_lock own_turn(turns, std::defer_lock);
     while (waits && !own_turn.try_lock_for(kStopTick)) ThrowIfStopped();
+    std::optional<KeepingFreedMemory> quick_temporaries;
+    if (waits) quick_temporaries.emplace();
     RunInContext(context, work);
   } catch (...) {
     interruption.RethrowAny();

@@ -59,7 +59,7 @@ class _Hasher:
         return module_name == self._own_module or _is_users(module_name)
 
     def add(self, value: object) -> None:
-        if isinstance(value, _PLAIN):  # type: ignore[arg-type]
+        if isinstance(value, _PLAIN):
             self._note(value)
         elif isinstance(value, tuple):  # whether two equal tuples are one object is Python's choice
             self._add_all(value)

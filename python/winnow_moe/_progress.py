@@ -25,6 +25,7 @@ class Bar:
         class WithoutThread(tqdm):  # type: ignore[type-arg]
             monitor_interval = 0  # otherwise tqdm starts a thread that never ends
 
+        self._total = total
         self._bar = WithoutThread(
             desc=label,
             total=total,
@@ -39,7 +40,7 @@ class Bar:
 
     def close(self, finished: bool) -> None:
         if finished:
-            self._bar.n = self._bar.total
+            self._bar.n = self._total
         self._bar.close()
 
 

@@ -3,13 +3,12 @@
 import json
 import operator
 import os
-from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 from winnow_moe.errors import InputError
 
 PathLike = str | os.PathLike[str]
-T = TypeVar("T")
 
 
 def _plain(value: object) -> object:
@@ -28,7 +27,7 @@ def as_json(value: object) -> str:
 
 
 def count(name: str, value: int | None) -> int:
-    """Returns `value`, which must be 1 or more. For None it returns 0, the library's "not given"."""
+    """Returns `value`, which must be 1 or more, or for None the library's "not given", 0."""
     if value is None:
         return 0
     if not hasattr(value, "__index__") or not 1 <= operator.index(value) < 2**31:
@@ -42,9 +41,9 @@ def checked_seed(seed: int) -> int:
     return operator.index(seed)
 
 
-def listed(value: T | Sequence[T]) -> list[T]:
+def listed(value: object) -> list[Any]:
     """Returns the items of a list or a tuple, and any other value as a list of one."""
-    return list(value) if isinstance(value, list | tuple) else [value]  # type: ignore[list-item]
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def option_text(value: object) -> str:

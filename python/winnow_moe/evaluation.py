@@ -100,8 +100,14 @@ def generate(
     if source.max_length:
         raise InputError("prompts take no `max_length`")
     request = GenerateRequest(
-        *(source.data, source.samples, count("max_new_tokens", max_new_tokens) or 256),
-        *(temperature, top_p, top_k, count("batch", batch), ignore_stop),
+        prompts=source.data,
+        samples=source.samples,
+        max_new_tokens=count("max_new_tokens", max_new_tokens or 0),
+        temperature=temperature,
+        top_p=top_p,
+        top_k=top_k,
+        batch=count("batch", batch),
+        ignore_stop=ignore_stop,
     )
     rows = _core.generate(model._caller, model._opened, request, listed(stop), checked_seed(seed))
     first = dict.fromkeys(["prompt", "completion", "stopped"])

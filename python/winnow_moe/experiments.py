@@ -130,7 +130,7 @@ def run(
     Args:
         config: A YAML file, or a dict with the same keys. A dict's paths start from the working
             directory. It may also hold a `Model`, registered classes, `Data`, Datasets and rows.
-        out: The run's folder. The default is runs/NAME for NAME.yaml, and runs/experiment for a dict.
+        out: The run's folder: by default runs/NAME for NAME.yaml, and runs/experiment for a dict.
         overrides: Values by their keys, as in {"compress.ratios": [0.5]}.
         seed: Replaces the config's seeds.
         options: As for `load`. Those of a `Model` in the config are the defaults.
@@ -203,5 +203,5 @@ def report(
 
 
 def init(folder: PathLike) -> Path:
-    """Fills a new folder with a small model, prompts and a config, and returns the config's path."""
+    """Fills a new folder with a small model, prompts and a config. Returns the config's path."""
     return _core.init(Caller(), os.fspath(folder))

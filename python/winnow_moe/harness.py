@@ -106,7 +106,15 @@ class WinnowLM(TemplateLM):  # type: ignore[misc]
         if add_special_tokens is None:
             has_prefix = string.startswith(self._tokenizer.decode([self.prefix_token_id]))
             add_special_tokens = not has_prefix and self._add_bos_token is not False
-        return self._tokenizer.encode(string, add_special_tokens=add_special_tokens)
+        ids = self._tokenizer.encode(string, add_special_tokens=add_special_tokens)
+        if (
+            add_special_tokens
+            and self._add_bos_token
+            and self._tokenizer.special_tokens.get("bos_token")
+        ):
+            start = [self._id_of("bos_token")]
+            return ids if ids[:1] == start else start + ids
+        return ids
 
     def chat_template(self, chat_template: bool | str = False) -> str | None:
         """Returns what the harness records of the template: a chat as it renders one."""
@@ -147,9 +155,7 @@ class WinnowLM(TemplateLM):  # type: ignore[misc]
         for _, context, continuation in requests:
             room = self.max_length + 1 - len(continuation)  # the last token is never an input
             if room < 1:
-                raise winnow.InputError(
-                    f"a continuation has {len(continuation)} tokens, and the limit is {self.max_length}"
-                )
+                raise winnow.InputError(f"a continuation is longer than {self.max_length} tokens")
             cut += len(context) > room
             pairs.append((context[-room:], continuation))
         if cut:

@@ -7,7 +7,7 @@ and the head's types, and give float32, or float64 for float64. They have no gra
 import functools
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor
@@ -59,7 +59,7 @@ class TokenComparison(NamedTuple):
     """1 where both have the same argmax, and 0 elsewhere."""
 
 
-HeadLike = Tensor | torch.nn.Linear | Head
+HeadLike: TypeAlias = Tensor | torch.nn.Linear | Head
 
 
 def _checked_head(hidden: Tensor, given: HeadLike) -> Head:

@@ -94,12 +94,19 @@ def register(name: str, *, source: str = "") -> Callable[[Class], Class]:
             for key, one in cls._options().items()
         ]
         summary = (cls.__doc__ or "").strip().partition("\n")[0].removesuffix(".")
-        _add(
-            Registration(
-                *(cls, cls._kind, name, summary, source, options),
-                *(file, cls.__name__, fingerprint(cls), cls._with_options),
-            )
+        registration = Registration(
+            cls=cls,
+            kind=cls._kind,
+            name=name,
+            summary=summary,
+            source=source,
+            options=options,
+            file=file,
+            class_name=cls.__name__,
+            fingerprint=fingerprint(cls),
+            make=cls._with_options,
         )
+        _add(registration)
         return cls
 
     return add
@@ -153,7 +160,7 @@ def refresh() -> None:
 
 
 def run_plugin_file(path: Path) -> None:
-    """Runs a plugin's file. The library calls this, for `load_plugin`, `--plugin` and `plugins:`."""
+    """Runs a plugin's file. The library calls this, however it was told to load the file."""
     file = str(path.resolve())
     try:
         source = path.read_bytes()

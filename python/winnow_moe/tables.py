@@ -84,4 +84,4 @@ class Figure:
     def _image(self) -> str:
         """As an image, its styles cannot reach the rest of a page."""
         data = base64.b64encode(self.svg.encode()).decode()
-        return f'<img alt="{html.escape(self.name)}" src="data:image/svg+xml;base64,{data}">'
+        return f'<img alt="{html.escape(self.name)}" src="data:image/svg+xml;base64,{data}"/>'

@@ -53,7 +53,7 @@ class Tokenizer:
         return self._tokenizer.size
 
     def encode(self, text: str, *, add_special_tokens: bool = True) -> list[int]:
-        """Returns the ids of a text. The special tokens are those that go around it, such as BOS."""
+        """Returns a text's ids. The special tokens are those that go around it, such as BOS."""
         return self._tokenizer.encode(text, add_special_tokens)
 
     def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> str:

@@ -6,9 +6,9 @@ import pytest
 from support.checkpoints import tensors_of
 from support.cli import winnow, write_rows
 from support.paths import POCKET
+from transformers import AutoTokenizer
 
 pytestmark = pytest.mark.usefixtures("own_processes")
-from transformers import AutoTokenizer
 
 
 def tokenize(model, data, *flags):
