@@ -144,7 +144,7 @@ class CommandLine {
              plugins_.insert(plugins_.end(), files.begin(), files.end());
            },
            "Load a plugin's methods, repairs, checkers and so on; may be repeated")
-        ->type_name("FILE.so")
+        ->type_name("FILE")
         ->allow_extra_args(false);
     app->add_flag("--quiet", quiet_, "No progress; warnings and errors remain");
   }

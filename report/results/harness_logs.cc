@@ -49,14 +49,17 @@ std::string VariantOfLog(const Path& log, const Contenders& variants) {
                    "); give lm_eval --output_path LOGS/VARIANT");
 }
 
-// Returns the outermost group that has the log's task, or else the task. The harness lists the
-// groups in the summary that it writes beside the logs, with the same date.
-std::string GroupOfLog(const Log& log) {
-  const std::vector<Path> summaries = Glob(log.path.parent_path(), Concat("*_", log.date, ".json"));
-  if (summaries.empty()) return log.task;
-  const Json summary = ReadPythonJson(summaries[0]);
-  const Json& groups =
-      AtPlace(summaries[0], [&]() -> const Json& { return Member(summary, "group_subtasks"); });
+// Returns the summary that the harness writes beside its logs, with the same date, or else {}.
+Json SummaryOfLog(const Log& log) {
+  for (const Path& path : Glob(log.path.parent_path(), Concat("*_", log.date, ".json"))) {
+    if (Json summary = ReadPythonJson(path); summary.is_object()) return summary;
+  }
+  return Json::object();
+}
+
+// Returns the outermost group that has the log's task, or else the task.
+std::string GroupOfLog(const Log& log, const Json& summary) {
+  const Json& groups = Member(summary, "group_subtasks");
   std::string name = log.task;
   for (size_t depth = 0; depth < groups.size(); ++depth) {
     for (const auto& group : groups.items()) {
@@ -80,14 +83,19 @@ void ForEachSample(const Path& path, const std::function<void(const Json&)>& con
 class LogReader {
  public:
   void Read(const Log& log, const std::string& variant) {
-    const std::string group = GroupOfLog(log);
+    const Json summary = SummaryOfLog(log);
+    const std::string group = GroupOfLog(log, summary);
+    const auto lower_is_better = [&](const std::string& metric) {
+      const auto place = Json::json_pointer("/higher_is_better") / log.task / metric;
+      return summary.contains(place) && summary[place] == false;
+    };
     ForEachSample(log.path, [&](const Json& sample) {
       const std::string id =
           Concat(group == log.task ? "" : log.task + "/", Get<int64_t>(sample, "doc_id"));
       const auto filter = Find<std::string>(sample, "filter").value_or("none");
       for (const std::string& metric : Get<std::vector<std::string>>(sample, "metrics")) {
         Add(Concat(group, ":", metric, filter == "none" ? "" : ":" + filter), variant, id,
-            Member(sample, metric));
+            lower_is_better(metric) ? Json() : Member(sample, metric));
       }
     });
   }
@@ -95,9 +103,9 @@ class LogReader {
   std::map<std::string, TaskScores> Finish(const Path& first_log) {
     for (const std::string& source : unusable_) by_source_.erase(source);
     if (by_source_.empty())
-      throw InputError(first_log, ": has no metric that is one number for each sample");
+      throw InputError(first_log, ": has no metric that is one number for each sample, with higher better");
     if (!unusable_.empty())
-      Warn("leaving out the metrics that are not one number for each sample: " + Join(unusable_));
+      Warn("leaving out the metrics that are not one number for each sample, or for which lower is better: " + Join(unusable_));
     return std::move(by_source_);
   }
 

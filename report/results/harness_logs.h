@@ -12,7 +12,8 @@ std::vector<Path> FindHarnessLogs(const DataSpec& spec);
 // Returns the scores by TASK:METRIC, or by TASK:METRIC:FILTER if the task has a filter. The tasks
 // of a group, such as MMLU's subjects, are pooled under the group's name. A log belongs to the
 // variant whose name the nearest folder above it has, and of several for a task the newest counts.
-// Warns of metrics that are no single number for each sample, and leaves them out.
+// Warns of metrics that are no single number for each sample, or for which lower is better, and
+// leaves them out.
 std::map<std::string, TaskScores> ReadHarnessLogs(const std::vector<Path>& logs,
                                                   const Contenders& variants);
 
