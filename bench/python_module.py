@@ -1,13 +1,16 @@
 """Times the Python module's calls beside the commands, and its back end for lm_eval beside `hf`.
 
-The two of each pair take turns, so that a machine whose speed drifts treats both alike.
+It also measures how long Ctrl-C could have to wait. The two of each pair take turns, so that a
+machine whose speed drifts treats both alike.
 """
 
 import argparse
 import functools
+import itertools
 import json
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 import tempfile
@@ -50,7 +53,7 @@ def rows_of(name: str) -> list[dict[str, Any]]:
 def time_calls(model: str, scratch: Path, runs: int) -> Iterator[list[str]]:
     """A call's time includes loading the model, as a command's does."""
     text, prompts, out = scratch / "text.jsonl", DATA / "prompts.jsonl", scratch / "out" / "output"
-    rows = winnow.tokenize(model, list(prose_and_code()), samples=16, max_length=256, pack=True)
+    rows = winnow.tokenize(model, prose_and_code(), samples=16, max_length=256, pack=True)
     text.write_text("".join(json.dumps({"input_ids": ids}) + "\n" for ids in rows))
 
     def command(*words: str | Path) -> Work:
@@ -88,6 +91,36 @@ def time_calls(model: str, scratch: Path, runs: int) -> Iterator[list[str]]:
     for name, (by_command, by_call) in pairs.items():
         theirs, ours = side_by_side(afresh(by_command), afresh(by_call), runs)
         yield [name, f"{theirs:.2f}", f"{ours:.2f}", f"{ours / theirs:.2f}"]
+
+
+def longest_deafness(work: Work) -> float:
+    """The most seconds in which no signal's handler could run. A timer keeps one pending."""
+    heard = [time.perf_counter()]
+    signal.signal(signal.SIGALRM, lambda *_: heard.append(time.perf_counter()))
+    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+    try:
+        work()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    heard.append(time.perf_counter())
+    return max(later - earlier for earlier, later in itertools.pairwise(heard))
+
+
+def time_signals(name: str, scratch: Path) -> Iterator[list[str]]:
+    model = winnow.load(name, quiet=True, scratch=scratch)
+    rows = winnow.tokenize(name, prose_and_code(), samples=2, max_length=2048, pack=True)
+    half = functools.partial(winnow.compress, model, ratio=0.5, data=rows)
+    pruned = half("reap")
+    works: dict[str, Work] = {
+        "calibrate for all methods": lambda: winnow.calibrate(model, rows[:1]),
+        "score with a reference": lambda: winnow.score(pruned, rows, reference=model),
+        "generate": lambda: winnow.generate(pruned, DATA / "prompts.jsonl", max_new_tokens=32),
+        "M-SMoE, and save": lambda: half("m-smoe").save(scratch / "merged"),
+        "slim": lambda: half("slim"),
+        "refit": lambda: winnow.refit(pruned, rows, epochs=1, sampled=0),
+    }
+    for label, work in works.items():
+        yield [label, f"{longest_deafness(work):.2f}"]
 
 
 def harness_requests() -> dict[str, tuple[str, list[tuple[str, Any]]]]:
@@ -142,13 +175,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=GRANITE, help="a folder or a hub name")
     parser.add_argument("--runs", type=int, default=5, help="of each, for the median")
-    parser.add_argument("--only", choices=["calls", "lm_eval"])
+    parser.add_argument("--only", choices=["calls", "signals", "lm_eval"])
     options = parser.parse_args()
-    if options.only != "lm_eval":
+    if options.only in (None, "calls"):
         with tempfile.TemporaryDirectory() as scratch:
             rows = list(time_calls(options.model, Path(scratch), options.runs))
         print(table(["Work", "Command, s", "Call, s", "Call / command"], rows, "<>>>"), flush=True)
-    if options.only != "calls":
+    if options.only in (None, "signals"):
+        with tempfile.TemporaryDirectory() as scratch:
+            rows = list(time_signals(options.model, Path(scratch)))
+        print(table(["Work", "Longest wait for Ctrl-C, s"], rows, "<>"), flush=True)
+    if options.only in (None, "lm_eval"):
         header = ["Requests", "winnow, s", "hf, s", "hf's best", "hf / winnow"]
         print(table(header, list(time_harness(options.model, options.runs)), "<>><>"))
 

@@ -266,8 +266,7 @@ HttpReply HubClient::Send(HttpRequest request) {
   if (without_token.status < 400) {
     anonymous_ = true;
     if (token_fault_.empty()) token_fault_ = kInvalidToken;
-    static std::once_flag warned;
-    std::call_once(warned, [&] {
+    std::call_once(CurrentContext().pins->warned_of_token, [&] {
       Warn(absl::StrCat(name_.repository, ": the token in ", environment_.token_place, " ",
                         token_fault_, " (", Describe(reply), "); going on without it"));
     });

@@ -12,6 +12,7 @@ namespace winnow {
 struct Pins {
   std::mutex mutex;  // hold it while you use `by_key`
   std::map<std::string, std::any> by_key;
+  std::once_flag warned_of_token;  // that the hub refused
 };
 
 }  // namespace winnow

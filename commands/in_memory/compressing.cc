@@ -16,14 +16,14 @@ void RequireCheckpoint(const OpenModel& model, const char* action) {
   model.named().config().RequireExperts();
 }
 
-// The sources' own weights are no flags, so InputsOf() does not have them.
+// Returns InputsOf(sources) with each source's weight, which a command takes as a flag instead.
 Json WeightedInputs(const std::vector<DataSource>& sources) {
   Json inputs = InputsOf(sources);
   for (size_t i = 0; i < sources.size(); ++i) inputs[i].push_back(OrNull(sources[i].spec().weight));
   return inputs;
 }
 
-// A caller may have written to their tensors.
+// Hashes the numbers themselves, since the caller may have changed them after calibration.
 std::string HashOfStatistics(const Statistics& statistics) {
   std::string hashes;
   for (const SourceStatistics& source : statistics.sources) {

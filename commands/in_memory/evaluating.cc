@@ -88,7 +88,7 @@ HeldScores ScoreInMemory(const OpenModel& model, const OpenModel* reference,
                          const ScoreRequest& request, uint64_t seed) {
   NamedModel& named = model.Reopen();
   const std::vector<Row> rows =
-      RowsToScore(request, named, reference != nullptr ? &reference->named() : nullptr, seed);
+      RowsToScore(request, named, reference != nullptr ? &reference->Reopen() : nullptr, seed);
   const ScratchOutput output(model, "score", seed, InputsOf(request, rows), [&] {
     return Json{{"the reference", reference != nullptr ? reference->Fingerprint() : ""}};
   });

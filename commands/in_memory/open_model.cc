@@ -12,6 +12,13 @@
 namespace winnow {
 namespace {
 
+// Returns text that changes when the file is written or removed.
+std::string VersionOf(const Path& path) {
+  std::error_code ignored;
+  return Concat(file_size(path, ignored), " ",
+                last_write_time(path, ignored).time_since_epoch().count());
+}
+
 // Returns a hash of every number that the plan holds.
 std::string HashOfWeights(const Plan& plan) {
   std::string hashes;
@@ -45,7 +52,8 @@ OpenModel::OpenModel(const std::string& name, Settings settings, Path scratch)
     : named_(std::make_shared<NamedModel>(name, settings)),
       settings_(std::move(settings)),
       scratch_(std::move(scratch)) {
-  named_->checkpoint();
+  for (const SafetensorsFile& file : named_->checkpoint()->shards().files())
+    versions_[file.path()] = VersionOf(file.path());
 }
 
 OpenModel OpenModel::WithPlan(Plan plan, CardSections card) const {
@@ -68,6 +76,10 @@ OpenModel OpenModel::WithPlanFile(const Path& path) const {
 }
 
 NamedModel& OpenModel::Reopen() const {
+  for (const auto& [path, version] : versions_) {
+    if (VersionOf(path) != version)
+      throw InputError(path, ": has changed since the model was loaded; load it again");
+  }
   named_->ForgetRuntime();
   return *named_;
 }
@@ -80,8 +92,9 @@ std::string OpenModel::Fingerprint() const {
 void OpenModel::Save(const Path& folder, Layout layout) const {
   CheckOutput(CompressRequest{.model = named_->name(), .out = folder});
   const OutputClaim claim(folder, "another command is writing this");
+  const Runtime runtime = Reopen().runtime();
   const Variant planned = variant();
-  Export(planned, layout, folder, Reopen().runtime(), ModelCard(planned, layout, *named_, card_));
+  Export(planned, layout, folder, runtime, ModelCard(planned, layout, *named_, card_));
 }
 
 void OpenModel::SavePlan(const Path& folder) const {

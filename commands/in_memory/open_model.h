@@ -19,7 +19,8 @@ class OpenModel {
   // Does the same for a plan's file.
   OpenModel WithPlanFile(const Path& path) const;
 
-  // Returns the checkpoint's model, with the device and its free memory looked at anew.
+  // Returns the checkpoint's model, with the device and its free memory looked at anew. Throws an
+  // InputError if a file of its weights has changed, since reading those could then crash.
   NamedModel& Reopen() const;
   // Returns it as the last Reopen() left it.
   NamedModel& named() const { return *named_; }
@@ -37,6 +38,7 @@ class OpenModel {
 
  private:
   std::shared_ptr<NamedModel> named_;
+  std::map<Path, std::string> versions_;  // of the weights' files, when they were opened
   Settings settings_;
   Path scratch_;
   std::shared_ptr<const Plan> plan_;

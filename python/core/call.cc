@@ -1,10 +1,16 @@
 #include "python/core/call.h"
 
+#include <unistd.h>
+
+#include <atomic>
 #include <mutex>
 #include <thread>
 
+#include <absl/cleanup/cleanup.h>
+
 #include "commands/host.h"
 #include "io/host_memory.h"
+#include "io/progress.h"
 
 namespace winnow::python {
 namespace {
@@ -19,6 +25,13 @@ bool IsDue(Clock::time_point& last) {
   if (Clock::now() - last < kPythonInterval) return false;
   last = Clock::now();
   return true;
+}
+
+std::atomic<std::thread::id> exiting_thread;  // set once the interpreter has begun to end
+std::atomic<int> outermost_calls = 0;
+
+bool IsAbandoned(std::thread::id caller) {
+  return exiting_thread != std::thread::id() && exiting_thread != caller;
 }
 
 // Runs Python code from places that must not throw. The first exception there stops the call.
@@ -38,6 +51,7 @@ class Interruption {
 
   // Python runs its signal handlers on the main thread only, and only when it is asked to.
   void CheckSignals() {
+    if (IsAbandoned(caller_)) stop_.request_stop();
     if (std::this_thread::get_id() != caller_ || !IsDue(checked_)) return;
     Run([] {
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();
@@ -105,32 +119,68 @@ void RunPythonPlugin(const Path& path) {
   InPython([&] { FromPackage("registry", "run_plugin_file")(path); });
 }
 
+// A call's Context::poll. Through it, the calls that the user's code makes within that call find
+// it.
+struct RunningCall {
+  void operator()() const { interruption->CheckSignals(); }
+
+  Interruption* interruption;
+  std::timed_mutex* inner_turns;  // which those calls take
+};
+
+void AwaitTurn(std::unique_lock<std::timed_mutex>& turn) {
+  constexpr int kTicksBeforeWarning = 100;
+  for (int ticks = 1; !turn.try_lock_for(kStopTick); ++ticks) {
+    ThrowIfStopped();
+    if (ticks != kTicksBeforeWarning) continue;
+    Warn(
+        "waiting for another thread's call to end. It never will if that call's own code, such as "
+        "a "
+        "strategy, is waiting for this thread");
+  }
+}
+
 }  // namespace
 
 void RunCall(const Caller& caller, const std::function<void()>& work, Turn turn) {
-  static std::timed_mutex turns;
-  // A strategy's code may call winnow, and the call that runs the strategy has the turn already.
-  const bool waits = turn == Turn::kWaits && !InCall();
+  static std::timed_mutex outermost_turns;
+  const RunningCall* outer = CurrentContext().poll.target<RunningCall>();
+  std::timed_mutex inner_turns;
   Interruption interruption;
   Context context{.stop = interruption.token(),
                   .runtime = caller.runtime,
-                  .poll = [&] { interruption.CheckSignals(); },
+                  .poll = RunningCall{&interruption, &inner_turns},
                   .run_python_plugin = RunPythonPlugin};
   if (!caller.reporter.is_none())
     context.reporter = std::make_shared<PythonReporter>(caller.reporter, interruption);
+  if (outer == nullptr) ++outermost_calls;
   try {
     const py::gil_scoped_release without_gil;
+    const absl::Cleanup leave = [&] {
+      if (outer != nullptr) return;
+      --outermost_calls;
+      while (IsAbandoned(std::this_thread::get_id())) pause();
+    };
     const ContextScope scope(context);
-    std::unique_lock own_turn(turns, std::defer_lock);
-    while (waits && !own_turn.try_lock_for(kStopTick)) ThrowIfStopped();
+    std::unique_lock own_turn(outer != nullptr ? *outer->inner_turns : outermost_turns,
+                              std::defer_lock);
     std::optional<KeepingFreedMemory> quick_temporaries;
-    if (waits) quick_temporaries.emplace();
+    if (turn == Turn::kWaits) AwaitTurn(own_turn);
+    if (turn == Turn::kWaits && outer == nullptr) quick_temporaries.emplace();
     RunInContext(context, work);
   } catch (...) {
     interruption.RethrowAny();
     throw;
   }
   interruption.RethrowAny();
+}
+
+// A call that is in the user's own code cannot be stopped, and is not waited for long.
+void StopOtherThreads() {
+  exiting_thread = std::this_thread::get_id();
+  const py::gil_scoped_release without_gil;
+  for (int ticks = 0; outermost_calls > 0 && ticks < 100; ++ticks)
+    std::this_thread::sleep_for(kStopTick);
 }
 
 Held Hold(py::object object) {

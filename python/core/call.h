@@ -27,6 +27,9 @@ enum class Turn { kWaits, kAtOnce };
 // Runs `work` on this thread within RunInContext(), with the GIL released. Python's signal handlers
 // still run. If one raises, as on Ctrl-C, the work stops and that exception is raised here.
 void RunCall(const Caller& caller, const std::function<void()>& work, Turn turn = Turn::kWaits);
+// Stops the calls of all other threads, and keeps those threads from Python for ever. Call it as
+// the interpreter ends: Python would then end a daemon thread in a way that C++ does not survive.
+void StopOtherThreads();
 // Returns whether this thread is doing the work of some RunCall().
 inline bool InCall() { return CurrentContext().poll != nullptr; }
 
@@ -68,12 +71,19 @@ auto InPython(const Work& work) {
   }
 }
 
+// Returns what a method's base class says that it returns, to end an error message with.
+std::string ContractOf(const py::object& object, const char* method);
+
 // Calls a method of the user's object by InPython(), and converts its result.
 template <typename Result, typename... Arguments>
 Result CallMethod(const Held& object, const char* method, const Arguments&... arguments) {
   return InPython([&] {
-    return Converted<Result>(object->attr(method)(arguments...),
-                             Concat("the result of ", method, "()"));
+    const py::object result = object->attr(method)(arguments...);
+    try {
+      return Converted<Result>(result, Concat("the result of ", method, "()"));
+    } catch (const InputError& error) {
+      throw InputError(error.what(), ContractOf(*object, method));
+    }
   });
 }
 

@@ -34,6 +34,7 @@ T Converted(py::handle value, const std::string& name) {
   } else {
     py::detail::make_caster<T> caster;
     if (caster.load(value, /*convert=*/true)) return py::detail::cast_op<T>(std::move(caster));
+    if (py::hasattr(value, "tolist")) return Converted<T>(value.attr("tolist")(), name);
     const py::object shown = py::module_::import("reprlib").attr("repr")(value);
     throw InputError(name, " has the wrong type, or is out of range: ", shown.cast<std::string>());
   }

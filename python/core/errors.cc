@@ -46,6 +46,16 @@ void TranslateErrors() {
   });
 }
 
+std::string ContractOf(const py::object& object, const char* method) {
+  std::string contract;
+  for (const py::handle base : py::type::of(object).attr("__mro__")) {
+    const py::object text = py::getattr(py::getattr(base, method, py::none()), "__doc__");
+    if (py::hasattr(base, method) && py::isinstance<py::str>(text)) contract = py::str(text);
+  }
+  return contract.empty() ? ""
+                          : ". The base class says: " + contract.substr(0, contract.find('\n'));
+}
+
 void RethrowInLibrary(const py::error_already_set& error) {
   const auto message = [&] { return py::str(error.value()).cast<std::string>(); };
   if (error.matches(InputErrorClass())) throw InputError(message());

@@ -33,6 +33,7 @@ OpenModel WithPlanFile(const OpenModel& model, const Path& plan) {
 void SaveModel(const OpenModel& model, const Path& folder, bool compact) {
   model.Save(folder, compact ? Layout::kCompact : Layout::kStock);
 }
+std::string FingerprintOfModel(const OpenModel& model) { return model.Fingerprint(); }
 void SavePlanOf(const OpenModel& model, const Path& folder) { model.SavePlan(folder); }
 
 OpenModel Compress(const OpenModel& model, const CompressRequest& request,
@@ -68,6 +69,9 @@ std::map<int, std::vector<std::vector<int>>> GroupsOf(const OpenModel& model) {
 void BindOpenModel(py::module_& module) {
   py::class_<OpenModel>(module, "OpenModel", "A checkpoint, or a variant of one.")
       .def_property_readonly(
+          "name", [](const OpenModel& model) { return model.named().name(); },
+          "A hub name, or an absolute path.")
+      .def_property_readonly(
           "folder", [](const OpenModel& model) { return model.named().folder(); },
           "The checkpoint's.")
       .def_property_readonly(
@@ -102,6 +106,7 @@ void BindModels(py::module_& module) {
   };
   add("load", &Load, "name"_a, "settings"_a, "scratch"_a, "Opens a folder or a hub name.");
   add("with_plan", &WithPlanFile, "model"_a, "plan"_a, "Returns the variant of a plan's file.");
+  add("fingerprint", &FingerprintOfModel, "model"_a, "Returns a hash of its weights and its plan.");
   add("save", &SaveModel, "model"_a, "folder"_a, "compact"_a, "Writes a checkpoint.");
   add("save_plan", &SavePlanOf, "model"_a, "folder"_a, "Writes a plan.");
   add("inspect", &InspectModel, "name"_a, "settings"_a, "Returns what `winnow inspect` prints.");

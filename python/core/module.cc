@@ -38,6 +38,8 @@ PYBIND11_MODULE(_core, module) {
   python::BindRuns(module);
   python::BindOps(module);
   module.def("version", &winnow::Version, "Returns winnow's version.");
+  module.def("stop_other_threads", &python::StopOtherThreads,
+             "Stops the calls of daemon threads, before the interpreter ends.");
   module.def("in_call", &python::InCall, "Returns whether winnow is running this thread's code.");
   module.def(
       "run_command", python::AsCall(&python::RunCommand), py::arg("caller"), py::arg("words"),

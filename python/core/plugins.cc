@@ -47,7 +47,8 @@ class PythonStrategy : public Strategy {
     return ReadAttribute<std::optional<Narrowing>>(object_, "narrowing");
   }
 
-  // Python may write to any tensor that it gets, those that are set aside too.
+  // The experts that are set aside are mapped copy-on-write, so that a write from Python cannot
+  // crash.
   Proposal Make(std::span<const LayerView> layers, const Budget& budget) const override {
     PlanInputs inputs = layers[0].inputs;
     inputs.set_aside = Mapping::kCopyOnWrite;
@@ -176,6 +177,7 @@ void WithRegistry(const std::string& kind, const Use& use) {
 
 // Does nothing unless Python registered the name.
 void Unregister(const std::string& kind, const std::string& name) {
+  const py::gil_scoped_acquire gil;  // for those who read a registry without taking a turn
   const Plugin* plugin = PluginOf(kind, name);
   if (plugin == nullptr || plugin->python_class.empty()) return;
   WithRegistry(kind, [&](auto& registry, auto /*adapter*/) { registry.Remove(name); });
@@ -184,11 +186,12 @@ void Unregister(const std::string& kind, const std::string& name) {
 
 // Replaces what Python had registered under the name.
 void Register(const Registration& registration) {
+  const py::gil_scoped_acquire gil;  // as in Unregister()
   const std::string& kind = registration.kind;
   const Description& description = registration.description;
   // A repair's options are every method's, and there they have its name in front.
   const std::string prefix = kind == "repair" ? description.name + "_" : "";
-  const Held make = InPython([&] { return Hold(registration.make); });
+  const Held make = Hold(registration.make);
   const auto instance = [make, prefix, specs = description.options](const Options& options) {
     std::map<std::string, std::string> texts;
     for (const OptionSpec& spec : specs) texts[spec.name] = options.Text(prefix + spec.name);

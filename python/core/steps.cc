@@ -120,6 +120,10 @@ void BindMembers(py::module_& module) {
       .def(
           "aligned",
           [](const Members& members, const LentLayer& layer, size_t member) {
+            if (member >= members.experts.size()) {
+              throw py::index_error(Concat("`member` is a place among the group's ",
+                                           members.experts.size(), " experts, not ", member));
+            }
             return members.Aligned(*layer, member);
           },
           "layer"_a, "member"_a, WithoutGil(),

@@ -49,7 +49,10 @@ class Weights {
   Variant variant_;
 };
 
-Weights MapWeights(const OpenModel& model) { return Weights(model); }
+Weights MapWeights(const OpenModel& model) {
+  model.Reopen();
+  return Weights(model);
+}
 
 Statistics LoadStatistics(const OpenModel& model, const std::vector<Path>& paths) {
   return ReadStatistics(paths, *model.named().checkpoint(), Mapping::kCopyOnWrite);
@@ -108,7 +111,8 @@ void BindWeights(py::module_& module) {
              "Reads and combines files of statistics.");
   module.def("save_statistics", AsCall(&SaveStatistics), "caller"_a, "statistics"_a, "path"_a,
              "force"_a, "Writes a file of statistics.");
-  module.def("statistic", AsCall(&FieldOf), "caller"_a, "statistics"_a, "statistic"_a, "field"_a,
+  // It takes no turn, so that any thread may read. The GIL guards the registry meanwhile.
+  module.def("statistic", &FieldOf, "statistics"_a, "statistic"_a, "field"_a,
              "Returns a field, over all sources.");
 }
 

@@ -11,6 +11,8 @@
 `run` takes a whole experiment, and `register` adds a strategy of your own to both.
 """
 
+import atexit
+
 # It comes first, so that the compiled half finds PyTorch's libraries loaded.
 import torch  # noqa: F401
 
@@ -77,6 +79,7 @@ from winnow_moe.tables import Figure, Table
 from winnow_moe.tokenizer import Tokenizer, tokenize
 
 __version__ = _core.version()
+atexit.register(_core.stop_other_threads)
 
 # fmt: off
 __all__ = [

@@ -43,6 +43,7 @@ __all__: list[str] = [
     "continuations",
     "dry_run",
     "fetch_description",
+    "fingerprint",
     "generate",
     "group_as",
     "in_call",
@@ -73,6 +74,7 @@ __all__: list[str] = [
     "score_states",
     "special_tokens",
     "statistic",
+    "stop_other_threads",
     "tokenize",
     "unregister",
     "version",
@@ -421,6 +423,11 @@ class OpenModel:
         The decoder layers that have experts.
         """
     @property
+    def name(self) -> str:
+        """
+        A hub name, or an absolute path.
+        """
+    @property
     def provenance(self) -> typing.Any:
         """
         What made the plan.
@@ -592,6 +599,11 @@ def dry_run(
 def fetch_description(caller: winnow_moe._options.Caller, model: str) -> pathlib.Path:
     """
     Returns a model's folder, with all but its weights downloaded.
+    """
+
+def fingerprint(caller: winnow_moe._options.Caller, model: OpenModel) -> str:
+    """
+    Returns a hash of its weights and its plan.
     """
 
 def generate(
@@ -811,11 +823,14 @@ def special_tokens(folder: os.PathLike | str | bytes) -> typing.Any:
     Returns the text of each special token, by name.
     """
 
-def statistic(
-    caller: winnow_moe._options.Caller, statistics: Statistics, statistic: str, field: str
-) -> torch.Tensor:
+def statistic(statistics: Statistics, statistic: str, field: str) -> torch.Tensor:
     """
     Returns a field, over all sources.
+    """
+
+def stop_other_threads() -> None:
+    """
+    Stops the calls of daemon threads, before the interpreter ends.
     """
 
 def tokenize(

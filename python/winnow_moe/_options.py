@@ -73,7 +73,7 @@ def settings_of(options: Options, seed: int | None = None) -> Settings:
 
 
 def scratch_of(options: Options) -> Path:
-    """winnow has a folder of its own there, since it removes old work from it."""
+    """Returns the folder for unfinished work. It is winnow's own, as old work is removed there."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "winnow")
     given = options.get("scratch") or os.environ.get("WINNOW_SCRATCH") or cache
     return Path(given, "winnow-scratch").absolute()

@@ -47,6 +47,10 @@ class Rows:
         if hasattr(row, "tolist"):
             row = row.tolist()
         if isinstance(row, Mapping):
+            if row.keys() == {"role", "content"}:
+                raise InputError(
+                    "this is one message, and a row is a whole chat: give [[...], ...]"
+                )
             return row
         if isinstance(row, str):
             return {"text": row}

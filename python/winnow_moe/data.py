@@ -14,6 +14,7 @@ from winnow_moe._values import PathLike, count
 from winnow_moe.errors import InputError
 
 DataLike = Union[PathLike, Iterable[Any], "Data"]
+_SUSPECTS = 100  # a list of paths in place of rows is looked for among so many items
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,12 @@ def as_data(data: DataLike, **defaults: int | bool | None) -> Data:
 
 def rows_of(data: Data) -> Rows:
     source = data.source
-    if isinstance(source, list | tuple) and source and all(map(_names_a_file, source)):
-        raise InputError(
-            f"a list holds rows, but {source[0]!r} is a file; give each of several files as a "
-            "pathlib.Path or a winnow.Data, which only calibration can take"
-        )
+    for item in source[:_SUSPECTS] if isinstance(source, list | tuple) else ():
+        if is_path(item) and (item in ("self", "self:broad") or os.path.isfile(item)):
+            raise InputError(
+                f"a list holds rows, but {item!r} names data. For calibration, give several "
+                "sources as [Data(...), Data(...)]. If it is text, write {'text': ...}"
+            )
     if data.subset or data.split or data.format:
         raise InputError("rows in memory have no `subset`, `split` or `format`")
     if data.first and not hasattr(source, "__len__"):
@@ -72,11 +74,7 @@ def rows_of(data: Data) -> Rows:
     return Rows(source)
 
 
-def _names_a_file(item: object) -> bool:
-    return isinstance(item, str | os.PathLike) and os.path.isfile(item)
-
-
-def spec_of(data: Data, rows_name: str = "rows") -> DataSpec:
+def data_spec_of(data: Data, rows_name: str = "rows") -> DataSpec:
     source = data.source
     return DataSpec(
         path=os.fsencode(
@@ -98,9 +96,11 @@ def source_of(data: Data, rows_name: str = "rows") -> SourceSpec:
     if data.prompts is not None and not (isinstance(data.source, str) and data.source == "self"):
         raise InputError('only the source "self" takes `prompts`')
     return SourceSpec(
-        data=spec_of(data, rows_name),
+        data=data_spec_of(data, rows_name),
         name=data.name or "",
-        prompts=DataSpec() if data.prompts is None else spec_of(as_data(data.prompts), "prompts"),
+        prompts=DataSpec()
+        if data.prompts is None
+        else data_spec_of(as_data(data.prompts), "prompts"),
         samples=count("samples", data.samples),
         max_length=count("max_length", data.max_length),
         pack=bool(data.pack),

@@ -1,6 +1,8 @@
 """Generating and scoring, with a model or a variant."""
 
+import glob
 import math
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -96,6 +98,8 @@ def generate(
         samples: The prompts to draw. The default is all.
     """
     require_model("model", model)
+    if isinstance(prompts, str) and " " in prompts and not glob.glob(prompts):
+        raise InputError(f"there is no file {prompts!r:.80}; give prompts as a list, as in [text]")
     source = _one_source(prompts, samples)
     if source.max_length:
         raise InputError("prompts take no `max_length`")
@@ -109,7 +113,9 @@ def generate(
         batch=count("batch", batch),
         ignore_stop=ignore_stop,
     )
-    rows = _core.generate(model._caller, model._opened, request, listed(stop), checked_seed(seed))
+    rows = _core.generate(
+        model._caller, model._opened, request, listed(stop or ()), checked_seed(seed)
+    )
     first = dict.fromkeys(["prompt", "completion", "stopped"])
     return Table(list(first | {key: None for row in rows for key in row}), rows)
 
@@ -161,7 +167,13 @@ def log_likelihoods(
     Pairs that differ only in their last token share one forward pass.
     """
     require_model("model", model)
-    return Continuations(*_core.continuations(model._caller, model._opened, pairs))
+    try:
+        ids = [([*map(operator.index, a)], [*map(operator.index, b)]) for a, b in pairs]
+    except (TypeError, ValueError):
+        raise InputError(
+            "each pair is two lists of token ids, as from `tokenizer.encode`"
+        ) from None
+    return Continuations(*_core.continuations(model._caller, model._opened, ids))
 
 
 def _outputs(model: AnyModel, data: DataLike, as_logits: bool) -> list[Tensor]:

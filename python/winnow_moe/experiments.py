@@ -14,7 +14,7 @@ from winnow_moe._config import config_text
 from winnow_moe._options import Caller, Options, caller_of, scratch_of, settings_of
 from winnow_moe._requests import ReportRequest, RunRequest
 from winnow_moe._values import PathLike, listed
-from winnow_moe.data import DataLike, as_data, is_whole_source, spec_of
+from winnow_moe.data import DataLike, as_data, data_spec_of, is_whole_source
 from winnow_moe.models import Model
 from winnow_moe.tables import Figure, Table, as_markup
 
@@ -194,7 +194,7 @@ def report(
         run=run.folder if isinstance(run, Results) else run,
         methods=listed(methods),
         renames=[f"{method}={label}" for method, label in (rename or {}).items()],
-        scores=[spec_of(as_data(one), "scores") for one in sources],
+        scores=[data_spec_of(as_data(one), "scores") for one in sources],
         max_kl=_limits(max_kl),
         min_accuracy_kept=_limits(min_accuracy_kept),
         out=out or "",

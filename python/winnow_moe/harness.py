@@ -50,6 +50,7 @@ class WinnowLM(TemplateLM):  # type: ignore[misc]
         prefix_token_id: int | None = None,
         think_end_token: str | None = None,
         enable_thinking: bool | None = None,
+        trust_remote_code: bool = False,
         **options: Any,  # noqa: ANN401
     ) -> None:
         """The arguments are those of `--model_args`.
@@ -60,6 +61,7 @@ class WinnowLM(TemplateLM):  # type: ignore[misc]
             batch_size: Ignored, as is `max_batch_size`: winnow sizes its batches by the memory.
             batch: The sequences to generate at once.
             max_length: The most tokens in a request. The default is the model's context.
+            trust_remote_code: Ignored: winnow runs no code from a checkpoint.
             options: Those of `winnow.load`, such as dtype, memory and threads.
         """
         super().__init__()

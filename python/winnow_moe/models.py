@@ -64,6 +64,9 @@ class AnyModel:
         """Maps its weights anew. A write to them changes neither the files nor this model."""
         return _core.map_weights(self._caller, self._opened)
 
+    def _identity(self) -> object:
+        return _core.fingerprint(Caller(), self._opened), self._caller.dtype
+
 
 class Model(AnyModel):
     """A checkpoint, from `load`. Its weights stay in its files, and are read when they are used."""

@@ -78,6 +78,8 @@ def _checked_head(hidden: Tensor, given: HeadLike) -> Head:
     if not fits or (bias is not None and bias.shape != weight.shape[:1]):
         shapes = ", ".join(str(list(tensor.shape)) for tensor in tensors)
         raise InputError(f"expected [..., hidden], [vocabulary, hidden], [vocabulary]: {shapes}")
+    if bias is not None and not bias.isfinite().all():
+        raise InputError("the bias must be finite; to rule a token out, give it -1e4")
     if not (0 < head.scale < math.inf and 0 <= head.cap < math.inf):
         raise InputError(f"a head needs scale > 0 and cap >= 0, not {head.scale} and {head.cap}")
     return head
@@ -90,6 +92,7 @@ def _checked_targets(
     positions = hidden.shape[:-1]
     if targets is None:
         targets = torch.full(positions, ignore_index, device=hidden.device)
+    targets = torch.as_tensor(targets)
     if targets.shape != positions or targets.is_floating_point():
         found = f"{targets.dtype} {list(targets.shape)}"
         raise InputError(f"the targets must be integers of the shape {list(positions)}: {found}")

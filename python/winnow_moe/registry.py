@@ -2,23 +2,25 @@
 
 import contextlib
 import contextvars
-import dataclasses
 import inspect
-import sys
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar
 
 from winnow_moe import _core
 from winnow_moe._fingerprint import fingerprint
 from winnow_moe._options import Caller
+from winnow_moe._plugin_files import importing_beside, run_file
 from winnow_moe._values import PathLike, option_text
 from winnow_moe.errors import InputError
 from winnow_moe.plugin import Plugin
 
 Class = TypeVar("Class", bound=type[Plugin])
+# The keywords that compress() and refit() keep for themselves.
+_KEYWORDS = {"model", "method", "variant", "repair", "ratio", "keep", "size", "statistics", "data"}
+_KEYWORDS |= {"samples", "max_length", "pack", "weights", "seed"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,29 @@ class Registration:
 
 
 _registered: dict[tuple[str, str], Registration] = {}  # by kind and name
+_names = weakref.WeakKeyDictionary[type, str]()  # of the classes that have been replaced, too
 _running_file = contextvars.ContextVar("the plugin's file that is being run", default="")
+
+
+def _describe(cls: type[Plugin], name: str, source: str, file: str) -> Registration:
+    options = cls._options()
+    if cls._kind in ("method", "repair") and (taken := options.keys() & _KEYWORDS):
+        raise InputError(f"an option cannot be called '{min(taken)}', a keyword of compress()")
+    return Registration(
+        cls=cls,
+        kind=cls._kind,
+        name=name,
+        summary=(cls.__doc__ or "").strip().partition("\n")[0].removesuffix("."),
+        source=source,
+        options=[
+            OptionSpec(key, option_text(one.default), one.help, one.choices)
+            for key, one in options.items()
+        ],
+        file=file,
+        class_name=cls.__name__,
+        fingerprint=fingerprint(cls),
+        make=cls._with_options,
+    )
 
 
 def _add(registration: Registration) -> None:
@@ -89,24 +113,8 @@ def register(name: str, *, source: str = "") -> Callable[[Class], Class]:
             raise InputError(f"cannot register '{name}' while winnow is running")
         if file and earlier is not None and earlier.file:
             raise InputError(f"the {cls._kind} '{name}' is registered already, by {earlier.file}")
-        options = [
-            OptionSpec(key, option_text(one.default), one.help, one.choices)
-            for key, one in cls._options().items()
-        ]
-        summary = (cls.__doc__ or "").strip().partition("\n")[0].removesuffix(".")
-        registration = Registration(
-            cls=cls,
-            kind=cls._kind,
-            name=name,
-            summary=summary,
-            source=source,
-            options=options,
-            file=file,
-            class_name=cls.__name__,
-            fingerprint=fingerprint(cls),
-            make=cls._with_options,
-        )
-        _add(registration)
+        _add(_describe(cls, name, source, file))
+        _names[cls] = name
         return cls
 
     return add
@@ -139,6 +147,8 @@ def spec_of(what: str | type[Plugin], options: Mapping[str, object] | None = Non
     """Returns NAME[:key=value,...] for a name, which may have options already, or for a class."""
     if not isinstance(what, str):
         names = [one.name for one in _registered.values() if one.cls is what]
+        if not names and isinstance(what, type) and getattr(what, "_kind", "") == "statistic":
+            names = [_names[what]] if what in _names else []  # its cell was run again
         if not names:
             raise InputError(f'{what!r} is not registered; put @winnow.register("NAME") above it')
         what = names[-1]
@@ -149,8 +159,8 @@ def spec_of(what: str | type[Plugin], options: Mapping[str, object] | None = Non
 
 def _refresh(chosen: Callable[[Registration], bool]) -> None:
     for one in [one for one in _registered.values() if chosen(one)]:
-        if (now := fingerprint(one.cls)) != one.fingerprint:
-            _add(dataclasses.replace(one, fingerprint=now))
+        if (now := _describe(one.cls, one.name, one.source, one.file)) != one:
+            _add(now)
 
 
 def refresh() -> None:
@@ -162,30 +172,21 @@ def refresh() -> None:
 def run_plugin_file(path: Path) -> None:
     """Runs a plugin's file. The library calls this, however it was told to load the file."""
     file = str(path.resolve())
-    try:
-        source = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot read: {error.strerror}") from None
-    module = ModuleType(f"winnow_plugin_{path.stem}")
-    module.__file__ = file
-    sys.modules[module.__name__] = module
     _remove(lambda one: one.file == file)
     token = _running_file.set(file)
-    sys.path.insert(0, folder := str(Path(file).parent))  # as for a script
     try:
-        # Not by import, which could take the cached bytecode of an earlier edit.
-        exec(compile(source, file, "exec"), vars(module))
+        with importing_beside(Path(file)):
+            run_file(Path(file))
+            _refresh(lambda one: bool(one.file))  # with all helpers defined and imported
     except BaseException as error:
         _remove(lambda one: one.file == file)
         if isinstance(error, InputError):
             raise InputError(f"{path}: {error}") from None
         raise
     finally:
-        sys.path.remove(folder)
         _running_file.reset(token)
     if not any(one.file == file for one in _registered.values()):
         raise InputError(f'{path}: registers nothing; put @winnow.register("NAME") above a class')
-    _refresh(lambda one: one.file == file)
 
 
 @contextlib.contextmanager

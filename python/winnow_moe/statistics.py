@@ -1,7 +1,7 @@
 """The statistics that a calibration gives, and the base class of a new one."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import torch
@@ -80,7 +80,23 @@ class Statistics:
         it is their blend.
         """
         statistic, _, field = spec_of(key).partition("/")
-        return _core.statistic(Caller(), self._held, statistic, field or "sum")
+        return _core.statistic(self._held, statistic, field or "sum")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def __contains__(self, key: str | type[Statistic]) -> bool:
+        spec = spec_of(key)
+        return (spec if "/" in spec else f"{spec}/sum") in self.sources[0].fields
+
+    def __setitem__(self, key: str | type[Statistic], value: Tensor) -> None:
+        """Overwrites a field. Only statistics of one source have fields of their own."""
+        if len(self.sources) > 1:
+            raise InputError("these statistics blend several sources; write to `sources[i].fields`")
+        self[key].copy_(value)
+
+    def _identity(self) -> object:
+        return [(one.name, one.tokens, one.fields) for one in self.sources]
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Writes the file that `winnow calibrate` would. Only `force` replaces an existing one."""

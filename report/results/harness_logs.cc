@@ -39,14 +39,14 @@ std::optional<Log> LogAt(const Path& path) {
 std::string VariantOfLog(const Path& log, const Contenders& variants) {
   std::vector<std::string> names;
   for (const auto& [name, contender] : variants) names.push_back(name);
-  for (Path folder = absolute(log).lexically_normal().parent_path(); folder.has_relative_path();
-       folder = folder.parent_path()) {
+  const Path parent = absolute(log).lexically_normal().parent_path();
+  for (const Path& folder : {parent, parent.parent_path()}) {  // the harness may add one itself
     for (const std::string& name : names) {
       if (folder.filename() == name || folder.filename() == FileNameFor(name)) return name;
     }
   }
-  throw InputError(log, ": no folder above it has the name of a variant (", Join(names),
-                   "); give lm_eval --output_path LOGS/VARIANT");
+  throw InputError(log, ": neither of the two folders above it has the name of a variant (",
+                   Join(names), "); give lm_eval --output_path LOGS/VARIANT");
 }
 
 // Returns the summary that the harness writes beside its logs, with the same date, or else {}.
@@ -80,6 +80,13 @@ void ForEachSample(const Path& path, const std::function<void(const Json&)>& con
   } while (stream.SkipBlankLines());
 }
 
+// The hashes of a sample, in the first log that has it.
+struct Asked {
+  Path log;
+  Json document;
+  Json prompt;
+};
+
 class LogReader {
  public:
   void Read(const Log& log, const std::string& variant) {
@@ -92,6 +99,7 @@ class LogReader {
     ForEachSample(log.path, [&](const Json& sample) {
       const std::string id =
           Concat(group == log.task ? "" : log.task + "/", Get<int64_t>(sample, "doc_id"));
+      CheckSameAsked(log, sample);
       const auto filter = Find<std::string>(sample, "filter").value_or("none");
       for (const std::string& metric : Get<std::vector<std::string>>(sample, "metrics")) {
         Add(Concat(group, ":", metric, filter == "none" ? "" : ":" + filter), variant, id,
@@ -103,13 +111,31 @@ class LogReader {
   std::map<std::string, TaskScores> Finish(const Path& first_log) {
     for (const std::string& source : unusable_) by_source_.erase(source);
     if (by_source_.empty())
-      throw InputError(first_log, ": has no metric that is one number for each sample, with higher better");
+      throw InputError(
+          first_log,
+          ": has no metric that is one number for each sample, and for which higher is better");
     if (!unusable_.empty())
-      Warn("leaving out the metrics that are not one number for each sample, or for which lower is better: " + Join(unusable_));
+      Warn(
+          "leaving out the metrics that are not one number for each sample, or for which lower is "
+          "better: " +
+          Join(unusable_));
     return std::move(by_source_);
   }
 
  private:
+  // The variants are compared sample by sample, so all logs must mean the same by a number.
+  void CheckSameAsked(const Log& log, const Json& sample) {
+    const Asked now{log.path, Member(sample, "doc_hash"), Member(sample, "prompt_hash")};
+    const Asked& first =
+        asked_.try_emplace({log.task, Get<int64_t>(sample, "doc_id")}, now).first->second;
+    if (first.document != now.document)
+      throw InputError("its document is not the one with this doc_id in ", first.log);
+    if (first.prompt != now.prompt && warned_.insert(log.path).second) {
+      Warn(Concat(log.path, ": has other prompts than ", first.log,
+                  ", as from other examples or another chat template"));
+    }
+  }
+
   void Add(const std::string& source, const std::string& variant, const std::string& id,
            const Json& value) {
     const double score = value.is_boolean()  ? static_cast<double>(value.get<bool>())
@@ -122,6 +148,8 @@ class LogReader {
 
   std::map<std::string, TaskScores> by_source_;
   std::set<std::string> unusable_;
+  std::map<std::pair<std::string, int64_t>, Asked> asked_;  // by task and doc_id
+  std::set<Path> warned_;
 };
 
 }  // namespace

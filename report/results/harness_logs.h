@@ -11,7 +11,7 @@ std::vector<Path> FindHarnessLogs(const DataSpec& spec);
 
 // Returns the scores by TASK:METRIC, or by TASK:METRIC:FILTER if the task has a filter. The tasks
 // of a group, such as MMLU's subjects, are pooled under the group's name. A log belongs to the
-// variant whose name the nearest folder above it has, and of several for a task the newest counts.
+// variant whose name its folder or the next above has, and of several for a task the newest counts.
 // Warns of metrics that are no single number for each sample, or for which lower is better, and
 // leaves them out.
 std::map<std::string, TaskScores> ReadHarnessLogs(const std::vector<Path>& logs,

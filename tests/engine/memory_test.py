@@ -19,7 +19,9 @@ MIB = 1 << 20
 
 
 def least_memory(model):
-    return json.loads(winnow("inspect", model, "--json").stdout)["least_memory_bytes"]
+    """It includes the process itself, and with --memory that is one of build/winnow."""
+    printed = winnow("inspect", model, "--json", "--memory", "1TiB").stdout
+    return json.loads(printed)["least_memory_bytes"]
 
 
 def rows_file(path, lengths):

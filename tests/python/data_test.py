@@ -1,6 +1,7 @@
 """Rows in Python's memory are read as the same rows in a file are."""
 
 import datetime
+import json
 
 import datasets
 import numpy
@@ -12,6 +13,7 @@ import winnow_moe as winnow
 from support.cli import write_rows
 from support.paths import POCKET
 from support.rows import AWKWARD, ids_of, random_texts
+from winnow_moe._config import config_text
 
 TEXTS = [*AWKWARD, *random_texts(20)]
 ROWS = [{"text": text} for text in TEXTS]
@@ -34,6 +36,12 @@ def test_every_form_gives_the_ids_and_the_sample_of_a_file(form, tmp_path):
     assert winnow.tokenize(POCKET, FORMS[form]()) == ids_of(TEXTS)
     sample = winnow.tokenize(POCKET, write_rows(tmp_path / "a.jsonl", ROWS), samples=5, seed=4)
     assert winnow.tokenize(POCKET, FORMS[form](), samples=5, seed=4) == sample
+
+
+@pytest.mark.parametrize("form", sorted(set(FORMS) - {"texts", "ids"}))
+def test_a_config_takes_every_form(form, tmp_path):
+    text = config_text({"evaluate": {"text": FORMS[form]()}}, "", tmp_path)
+    assert winnow.tokenize(POCKET, json.loads(text)["evaluate"]["text"]) == ids_of(TEXTS)
 
 
 def test_a_dataset_is_read_as_it_shows_itself():
@@ -84,7 +92,9 @@ def test_several_sources_are_kept_apart_and_blended(model, rows):
         (["\ud800"], "rows:row 1: "),
         ({"text": ["a"]}, "the data is a dict"),
         (None, "not of type NoneType"),
-        ([__file__, __file__], "is a file"),
+        ([__file__, "mistyped.jsonl"], "names data"),
+        (["self"], "names data"),
+        ([{"role": "user", "content": "Hi"}], "one message"),
         (datasets.DatasetDict(train=datasets.Dataset.from_list(ROWS)), r"splits \['train'\]"),
         (winnow.Data(ROWS, split="test"), "have no `subset`"),
     ],

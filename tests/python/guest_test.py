@@ -18,6 +18,14 @@ from support.paths import ORACLE, POCKET
 LONG = {"max_new_tokens": 500, "ignore_stop": True}
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_raises():
+    """A shell starts a job in the background with that signal ignored."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
 def host_state():
     return {
         "threads": (torch.get_num_threads(), threading.active_count()),
@@ -94,11 +102,8 @@ def test_ctrl_c_stops_the_work_and_the_same_call_resumes_it(tmp_path, monkeypatc
 
 def test_a_signal_whose_handler_returns_stops_nothing(model):
     handled = []
-    earlier = signal.signal(signal.SIGINT, lambda *_: handled.append(True))
-    try:
-        [row] = winnow.generate(Interrupter(model).model, ["def"], **LONG)
-    finally:
-        signal.signal(signal.SIGINT, earlier)
+    signal.signal(signal.SIGINT, lambda *_: handled.append(True))
+    [row] = winnow.generate(Interrupter(model).model, ["def"], **LONG)
     assert handled and len(row["completion_ids"]) == 500
 
 
@@ -173,6 +178,31 @@ def test_the_program_dies_of_a_signal_and_leaves_no_part_of_its_output(tmp_path)
         process.terminate()
         assert process.wait() == -signal.SIGTERM and b"Traceback" not in process.stderr.read()
     assert os.listdir(tmp_path) == []
+
+
+def test_python_may_end_while_a_daemon_thread_is_at_work():
+    code = f"""
+import threading, time, winnow_moe as winnow
+def work(model=winnow.load({str(POCKET)!r})):
+    while True:
+        winnow.generate(model, ["def"], max_new_tokens=20)
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.5)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+
+
+def test_a_model_outlasts_a_change_of_folder_but_not_of_its_weights(pocket_copy, monkeypatch):
+    monkeypatch.chdir(pocket_copy.parent)
+    model = winnow.load(pocket_copy.name, **EXACT)
+    monkeypatch.chdir(pocket_copy)
+    assert winnow.score(model, ["def f"]).summary["tokens"] > 0
+    config = {"model": model, "evaluate": {"text": [{"text": "def f"}]}}
+    assert str(pocket_copy) in winnow.dry_run(config, out=pocket_copy.parent / "out")
+    os.truncate(next(pocket_copy.glob("*.safetensors")), 100)
+    with pytest.raises(winnow.InputError, match="has changed since the model was loaded"):
+        winnow.score(model, ["def f"])
 
 
 def test_all_that_is_public_has_a_docstring():

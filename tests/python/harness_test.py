@@ -199,7 +199,11 @@ def test_the_harnesss_program_and_its_logs_in_a_report(model, rows, tasks, tmp_p
             4,
         )
 
-    (logs / "original").rename(logs / "first")
-    assert "no folder above it has the name of a variant" in cli.refused(
+    [log] = logs.glob("reap-50/*/samples_words_*")
+    for key, message in [("prompt_hash", "has other prompts"), ("doc_hash", "is not the one")]:
+        cli.write_rows(log, [row | {key: "other"} for row in cli.read_rows(log)])
+        assert message in cli.attempt("report", run, "--scores", logs).stderr
+    (logs / "original").rename(logs / "reap-50" / "first")
+    assert "neither of the two folders above it has the name of a variant" in cli.refused(
         "report", run, "--scores", logs
     )

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -15,6 +16,7 @@ from support.in_process import EXACT
 from support.jobs import LOOPBACK, free_port
 from support.paths import POCKET
 from support.python_plugins import guide_source
+from support.rows import put
 
 
 @pytest.fixture
@@ -77,6 +79,7 @@ def test_reap_from_a_statistic_of_its_own_is_reap(model, rows):
         def saliency(self, layer, budget):
             return layer.mean_per_routed_token("sizes").numpy()
 
+    winnow.register("sizes")(type("Sizes", (Sizes,), {}))  # as if its cell were run again
     found = winnow.calibrate(model, rows, methods=[MyReap, "reap"])
     torch.testing.assert_close(found[Sizes], found["gated-norm"], rtol=1e-5, atol=1e-9)
     assert ((found["sizes/top"] > 0.25) & (found["sizes/top"] <= 1)).all()
@@ -122,7 +125,7 @@ def test_an_edit_reruns_only_what_depends_on_it(rows, guide, tmp_path):
         results = winnow.run(config, out=tmp_path / "out", **EXACT)
         redone = " ".join(one["stage"] for one in results.json["timings"] if not one["reused"])
         return results, {
-            name for name in ("calibrat", "frequency", "favourite", "ties") if name in redone
+            name for name in ("statistics", "frequency", "favourite", "ties") if name in redone
         }
 
     def edit(old, new):
@@ -143,7 +146,30 @@ def test_an_edit_reruns_only_what_depends_on_it(rows, guide, tmp_path):
     edit("rank + 1", "rank + 2")
     assert run()[1] == {"ties"}
     edit("selected[:, 0]", "selected[:, 1]")
-    assert {"calibrat", "favourite"} <= run()[1]
+    assert {"statistics", "favourite"} <= run()[1]
+
+
+HELPED = """
+import winnow_moe as winnow
+
+@winnow.register("helped")
+class Helped(winnow.Prune):
+    def saliency(self, layer, budget):
+        from helper import SIGN
+        return [SIGN * expert for expert in range(32)]
+"""
+
+
+def test_each_plugin_gets_the_helper_that_is_beside_it_now(model, rows, tmp_path):
+    config = {"model": model, "compress": {"methods": ["helped"], "ratios": [0.5]}}
+    for folder, sign, first in [("a", "+1", 16), ("a", "-1", 0), ("b", "+1", 16)]:
+        put(tmp_path / folder / "helper.py", f"SIGN = {sign}")
+        config |= {
+            "plugins": put(tmp_path / folder / "top.py", HELPED),
+            "evaluate": {"text": rows[:1]},
+        }
+        winnow.run(config, out=tmp_path / "out")
+        assert cli.groups_of(tmp_path / "out" / "variants" / "helped-50")[0][0] == [first]
 
 
 def test_seeds_a_refit_and_resuming(model, rows, tmp_path):
@@ -224,6 +250,11 @@ def test_a_strategy_may_call_winnow_from_any_thread(model, statistics):
         def align(self, layer, leader, member):
             assert winnow.score(model, [[1, 2, 3]]).summary["tokens"] == 2
 
+        def group(self, layer, keep):
+            with ThreadPoolExecutor() as pool:
+                assert pool.submit(lambda: statistics["count"]).result().any()
+            return super().group(layer, keep)
+
     assert len(winnow.compress(model, Curious, keep=30, statistics=statistics).groups[0]) == 30
 
 
@@ -243,7 +274,7 @@ def test_a_strategy_may_call_winnow_from_any_thread(model, statistics):
             "layer 0",
         ),
         ("align", lambda *_: [0] * 64, winnow.InputError, "permutation"),
-        ("make", lambda *_: None, winnow.InputError, r"the result of make\(\)"),
+        ("make", lambda *_: None, winnow.InputError, "says: Returns a plan for each layer"),
     ],
 )
 def test_a_fault_comes_out_as_an_exception(model, statistics, step, body, error, message):
@@ -278,6 +309,9 @@ def test_registering(model, guide, tmp_path):
         "option 'count' must be a whole number": lambda: kept(count="many"),
         "'reap' is registered already": lambda: winnow.register("reap")(first_experts(0)),
         "an option called 'protect'": lambda: winnow.register("first")(clashing),
+        "cannot be called 'seed'": lambda: winnow.register("a")(
+            type("A", (clashing,), {"seed": winnow.option(1)})
+        ),
         "needs a method saliency": lambda: winnow.register("a")(winnow.Prune),
         "derives from none": lambda: winnow.register("a")(dict),
         "register takes a name": lambda: winnow.register(clashing),

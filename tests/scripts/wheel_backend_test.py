@@ -51,7 +51,7 @@ class User:
 
 def test_the_users_versions_are_pinned_and_not_fetched(tmp_path):
     user = User(tmp_path, torch="2.12.1+cu128", pyarrow="25.0.1")
-    assert user.ask(PINS) == ["torch==2.12.1+cu128", "pyarrow==25.0.*"]
+    assert user.ask(PINS)[:3] == ["torch==2.12.1+cu128", "pyarrow==25.0.*", "numpy"]
     assert not any(line.startswith(("torch", "pyarrow")) for line in user.ask(REQUIRES))
     assert not any(folder.startswith("/") for folder in user.ask("backend.site_folders()"))
 

@@ -30,16 +30,14 @@ class ChatReader(RowReader):
         put(folder / "tokenizer_config.json", json.dumps(SPECIAL | {"chat_template": template}))
         if not (folder / "tokenizer.json").exists():
             shutil.copy(POCKET / "tokenizer.json", folder)
-        self.log = put(folder / "warnings", "")
-        with self.log.open("a") as log:
-            super().__init__(folder, stderr=log)
+        super().__init__(folder, said=[])
 
     def answer(self, rows, name="rows.jsonl", write=as_jsonl, **request):
         """The reader's answer, with the rows' "texts" and the "warnings"."""
-        put(self.log, "")
+        self.said.clear()
         answer = self.ask(put(self.folder / name, write(rows)), **request)
         texts = TOKENIZER.decode_batch(answer.get("items", []), skip_special_tokens=False)
-        return answer | {"texts": texts, "warnings": self.log.read_text()}
+        return answer | {"texts": texts, "warnings": "".join(line + "\n" for line in self.said)}
 
     def text(self, row, **request):
         """Of a row that is read without a warning."""

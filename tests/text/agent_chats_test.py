@@ -113,8 +113,7 @@ SPELLINGS = {
 
 @pytest.fixture(scope="module")
 def verbatim(tmp_path_factory):
-    with ChatReader(tmp_path_factory.mktemp("verbatim"), VERBATIM) as reader:
-        yield reader
+    return ChatReader(tmp_path_factory.mktemp("verbatim"), VERBATIM)
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -233,9 +232,9 @@ FORMS = [
 @pytest.mark.parametrize(("name", "row", "messages", "tools"), FORMS)
 def test_a_template_gets_the_form_that_it_takes(tmp_path, name, row, messages, tools):
     template = trl_template(name)
-    with ChatReader(tmp_path, template) as reader:
-        kind = "prompts" if messages[-1]["role"] == "user" else "rows"
-        assert reader.text(row, kind=kind) == rendered_by_jinja2(template, messages, tools)
+    reader = ChatReader(tmp_path, template)
+    kind = "prompts" if messages[-1]["role"] == "user" else "rows"
+    assert reader.text(row, kind=kind) == rendered_by_jinja2(template, messages, tools)
 
 
 def test_a_template_that_wants_bare_calls_and_tools_and_ids(tmp_path):
@@ -244,20 +243,20 @@ def test_a_template_that_wants_bare_calls_and_tools_and_ids(tmp_path):
     {%- if turn.role == 'tool' %}{{ '<' + turn.tool_call_id }}{% endif %}
     {%- for c in turn.tool_calls %}{{ c.id + c.name + c.arguments | tojson }}{% endfor %}
     {%- endfor %}"""
-    with ChatReader(tmp_path, template) as reader:
-        text = reader.text({"messages": [*calling(), result()], "tools": TOOLS})
+    reader = ChatReader(tmp_path, template)
+    text = reader.text({"messages": [*calling(), result()], "tools": TOOLS})
     assert text == 'add;say;Add.call00001add{"a": 2}2<call00001'
 
 
 def test_what_a_template_drops_is_counted(tmp_path):
     rows = [{"messages": [user(), assistant()]}, *[{"messages": TRACE, "tools": TOOLS[:1]}] * 2]
     template = "{% for turn in messages if turn.role != 'tool' %}{{ turn.content }}{% endfor %}"
-    with ChatReader(tmp_path, template) as reader:
-        for request in [{}, {"kind": "prompts"}, {"kind": "sequences", "length": 9, "pack": True}]:
-            assert (
-                "leaves out the content of 4 turns and the reasoning of 2 turns and 4 tool calls "
-                f"and 2 tool definitions, in 2 of 3 rows (first {tmp_path}/rows.jsonl:2)"
-            ) in reader.warnings(*rows, **request)
+    reader = ChatReader(tmp_path, template)
+    for request in [{}, {"kind": "prompts"}, {"kind": "sequences", "length": 9, "pack": True}]:
+        assert (
+            "leaves out the content of 4 turns and the reasoning of 2 turns and 4 tool calls "
+            f"and 2 tool definitions, in 2 of 3 rows (first {tmp_path}/rows.jsonl:2)"
+        ) in reader.warnings(*rows, **request)
 
 
 @pytest.mark.parametrize(
@@ -266,8 +265,8 @@ def test_what_a_template_drops_is_counted(tmp_path):
 )
 def test_a_rule_for_earlier_turns_is_no_loss(tmp_path, name, phrase):
     messages = [*calling("So.", **THOUGHT), result(), assistant(**THOUGHT), user(), assistant()]
-    with ChatReader(tmp_path, trl_template(name)) as reader:
-        answer = reader.answer([{"messages": messages}])
+    reader = ChatReader(tmp_path, trl_template(name))
+    answer = reader.answer([{"messages": messages}])
     assert "Hm." not in answer["texts"][0]
     assert phrase in answer["warnings"] if phrase else answer["warnings"] == ""
 
@@ -306,5 +305,5 @@ def test_a_turn_may_be_the_call_itself(verbatim):
     ],
 )
 def test_losses_that_are_easy_to_miss(tmp_path, name, row, phrase):
-    with ChatReader(tmp_path, trl_template(name)) as reader:
-        assert phrase in reader.warnings(row)
+    reader = ChatReader(tmp_path, trl_template(name))
+    assert phrase in reader.warnings(row)

@@ -66,8 +66,7 @@ READ = {
 
 @pytest.fixture(scope="module")
 def reader(tmp_path_factory):
-    with ChatReader(tmp_path_factory.mktemp("qwen3"), trl_template("qwen3")) as running:
-        yield running
+    return ChatReader(tmp_path_factory.mktemp("qwen3"), trl_template("qwen3"))
 
 
 @pytest.mark.parametrize("shape", READ)
@@ -134,8 +133,8 @@ def test_a_rendered_chat_gets_one_bos(tmp_path, added):
     )
     put(tmp_path / "tokenizer.json", tokenizer.to_str())
     start, chat = "".join(added), "<|im_start|>user\nHi<|im_end|>\n"
-    with ChatReader(tmp_path, "{{ messages }}") as reader:
-        for text in [chat, start + chat]:
-            assert reader.text({"text": text}) == start + chat
-            assert reader.text({"prompt": text, "completion": "a"}) == start + chat + "a"
-            assert reader.text({"prompt": text}, kind="prompts") == start + chat
+    reader = ChatReader(tmp_path, "{{ messages }}")
+    for text in [chat, start + chat]:
+        assert reader.text({"text": text}) == start + chat
+        assert reader.text({"prompt": text, "completion": "a"}) == start + chat + "a"
+        assert reader.text({"prompt": text}, kind="prompts") == start + chat

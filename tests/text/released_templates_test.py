@@ -89,5 +89,6 @@ def check(reader, template, messages, tools):
 def test_every_part_is_shown_or_counted(tmp_path, subtests):
     for path in trl_templates():
         template = path.read_text("utf-8")
-        with subtests.test(path.name), ChatReader(tmp_path, template) as reader:
+        with subtests.test(path.name):
+            reader = ChatReader(tmp_path, template)
             assert sum(check(reader, template, *chat) for chat in CHATS) >= 3
