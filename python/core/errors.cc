@@ -7,6 +7,7 @@ namespace {
 
 // A Python exception that passes through the library, which unwinds as it does for any stop.
 struct RaisedInPython : Cancelled {
+  // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it is kept, to be raised later
   explicit RaisedInPython(py::error_already_set raised) : error(std::move(raised)) {}
 
   py::error_already_set error;
@@ -24,10 +25,9 @@ void RaiseInputError(const std::string& message) {
 }  // namespace
 
 void TranslateErrors() {
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const RaisedInPython& raised) {
       const py::error_already_set& error = raised.error;
       PyErr_Restore(error.type().inc_ref().ptr(), error.value().inc_ref().ptr(),

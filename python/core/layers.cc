@@ -94,8 +94,8 @@ std::vector<Tensor> ForEachLayer(const Runner& runner, const std::string& name,
       name, sample, bytes_per_token, [&](size_t index, const BlockInputs& inputs) {
         return InPython([&] {
           const Loan loan;
-          const auto result = Converted<Tensor>(
-              work(index, loan.Of(inputs.block), inputs.input.clone()), "the result of `work`");
+          auto result = Converted<Tensor>(work(index, loan.Of(inputs.block), inputs.input.clone()),
+                                          "the result of `work`");
           if (!result.defined()) throw InputError("`work` must return a tensor");
           return result;
         });

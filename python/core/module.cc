@@ -22,27 +22,28 @@ int RunCommand(std::vector<std::string> words, bool owns_process) {
 }
 
 }  // namespace
-}  // namespace winnow::python
 
-PYBIND11_MODULE(_core, module) {
-  namespace python = winnow::python;
+void BindModule(py::module_& module) {
   module.doc() = "The compiled half of winnow_moe. Import that package, and not this module.";
-  winnow::RequireOwnLibTorch();
-  python::TranslateErrors();
-  python::BindBlocks(module);
-  python::BindLayers(module);
-  python::BindSteps(module);
-  python::BindPlugins(module);
-  python::BindText(module);
-  python::BindModels(module);
-  python::BindRuns(module);
-  python::BindOps(module);
-  module.def("version", &winnow::Version, "Returns winnow's version.");
-  module.def("stop_other_threads", &python::StopOtherThreads,
+  RequireOwnLibTorch();
+  TranslateErrors();
+  BindBlocks(module);
+  BindLayers(module);
+  BindSteps(module);
+  BindPlugins(module);
+  BindText(module);
+  BindModels(module);
+  BindRuns(module);
+  BindOps(module);
+  module.def("version", &Version, "Returns winnow's version.");
+  module.def("stop_other_threads", &StopOtherThreads,
              "Stops the calls of daemon threads, before the interpreter ends.");
-  module.def("in_call", &python::InCall, "Returns whether winnow is running this thread's code.");
+  module.def("in_call", &InCall, "Returns whether winnow is running this thread's code.");
   module.def(
-      "run_command", python::AsCall(&python::RunCommand), py::arg("caller"), py::arg("words"),
-      py::arg("owns_process"),
+      "run_command", AsCall(&RunCommand), "caller"_a, "words"_a, "owns_process"_a,
       "Runs a command line, whose first word is the program's name, and returns its status.");
 }
+
+}  // namespace winnow::python
+
+PYBIND11_MODULE(_core, module) { winnow::python::BindModule(module); }
