@@ -10,7 +10,7 @@ from typing import Any, Union
 
 from winnow_moe._requests import DataSpec, SourceSpec
 from winnow_moe._rows import Rows, is_instance
-from winnow_moe._values import PathLike, count
+from winnow_moe._values import PathLike, count, listed
 from winnow_moe.errors import InputError
 
 DataLike = Union[PathLike, Iterable[Any], "Data"]
@@ -108,15 +108,22 @@ def source_of(data: Data, rows_name: str = "rows") -> SourceSpec:
     )
 
 
-def is_whole_source(item: object) -> bool:
+def _is_whole_source(item: object) -> bool:
     """Whether an item of a list is a source of its own, and not a row."""
     return isinstance(item, Data | os.PathLike) or is_instance(item, "datasets", "Dataset")
+
+
+def has_several_sources(data: object) -> bool:
+    """Whether `data` is a list of sources, and not a list of rows."""
+    return isinstance(data, list | tuple) and any(map(_is_whole_source, data))
 
 
 def sources_of(data: DataLike | None, **defaults: int | bool | None) -> list[SourceSpec]:
     """Returns the sources for a calibration, of which a list may give several."""
     if data is None:
         return []
-    if not isinstance(data, list | tuple) or not any(map(is_whole_source, data)):
+    if not has_several_sources(data):
         return [source_of(as_data(data, **defaults))]
-    return [source_of(as_data(one, **defaults), f"rows-{i + 1}") for i, one in enumerate(data)]
+    return [
+        source_of(as_data(one, **defaults), f"rows-{i + 1}") for i, one in enumerate(listed(data))
+    ]

@@ -2,25 +2,26 @@
 
 import html
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from typing_extensions import Unpack
 
 from winnow_moe import _core, registry
 from winnow_moe._config import config_text
 from winnow_moe._options import Caller, Options, caller_of, scratch_of, settings_of
-from winnow_moe._requests import ReportRequest, RunRequest
+from winnow_moe._requests import ReportRequest, RunRequest, Settings
 from winnow_moe._values import PathLike, listed
-from winnow_moe.data import DataLike, as_data, data_spec_of, is_whole_source
+from winnow_moe.data import DataLike, as_data, data_spec_of, has_several_sources
 from winnow_moe.models import Model
 from winnow_moe.tables import Figure, Table, as_markup
 
 if TYPE_CHECKING:
     import pandas
 
+T = TypeVar("T")
 Config = PathLike | Mapping[str, Any]
 Limit = float | str | Mapping[str, float | str]
 
@@ -112,9 +113,22 @@ def _run_request(
     return RunRequest(config, None, out or "", changes)
 
 
-def _with_models_options(config: Config, options: Options) -> Options:
+def _on_experiment(
+    action: Callable[[Caller, RunRequest, Settings], T],
+    config: Config,
+    out: PathLike | None,
+    overrides: Mapping[str, Any] | None,
+    seed: int | None,
+    options: Options,
+) -> T:
+    """Calls the library's `action` with the arguments of `run`. Its plugins are then unloaded."""
     model = config.get("model") if isinstance(config, Mapping) else None
-    return model._options | options if isinstance(model, Model) else options
+    if isinstance(model, Model):
+        options = model._options | options
+    caller, request = caller_of(options), _run_request(config, out, overrides, options)
+    registry.refresh()
+    with registry.only_for_now():
+        return action(caller, request, settings_of(options, seed))
 
 
 def run(
@@ -135,11 +149,7 @@ def run(
         seed: Replaces the config's seeds.
         options: As for `load`. Those of a `Model` in the config are the defaults.
     """
-    options = _with_models_options(config, options)
-    caller, request = caller_of(options), _run_request(config, out, overrides, options)
-    registry.refresh()
-    with registry.only_for_now():
-        return read_results(_core.run(caller, request, settings_of(options, seed)))
+    return read_results(_on_experiment(_core.run, config, out, overrides, seed, options))
 
 
 def dry_run(
@@ -151,11 +161,7 @@ def dry_run(
     **options: Unpack[Options],
 ) -> str:
     """Makes all the checks of `run`, and returns what it would do and take."""
-    options = _with_models_options(config, options)
-    caller, request = caller_of(options), _run_request(config, out, overrides, options)
-    registry.refresh()
-    with registry.only_for_now():
-        return _core.dry_run(caller, request, settings_of(options, seed))
+    return _on_experiment(_core.dry_run, config, out, overrides, seed, options)
 
 
 def read_results(folder: PathLike) -> Results:
@@ -188,7 +194,7 @@ def report(
         max_kl: A limit for shipping, or a limit for each source. So is `min_accuracy_kept`.
         out: Another folder for the report.
     """
-    several = isinstance(scores, list | tuple) and any(map(is_whole_source, scores))
+    several = has_several_sources(scores)
     sources: list[Any] = [] if scores is None else listed(scores) if several else [scores]
     request = ReportRequest(
         run=run.folder if isinstance(run, Results) else run,
