@@ -77,7 +77,8 @@ target_precompile_headers(winnow PRIVATE ops/tensor.h <nlohmann/json.hpp> <files
 
 # No command spends its time in these folders, and they compile a quarter faster so.
 winnow_sources(cold_sources commands experiments hub report/figures report/page report/paper report/plot
-                            report/results strategy checkpoint/family text/chat)
+                            report/results strategy checkpoint/family model/blocks model/parts
+                            text/chat)
 set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 if(WINNOW_WITH_CUDA)

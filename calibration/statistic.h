@@ -14,9 +14,9 @@ namespace winnow {
 // The sizes of an MoE layer.
 struct MoeShape {
   int experts;
-  int top_k;  // the experts that each token is routed to
-  int hidden;
-  int width;  // an expert's neurons
+  int top_k;   // the experts that each token is routed to
+  int hidden;  // the size of an expert's input and output, which a few models have below their own
+  int width;   // an expert's neurons
   // The router divides the experts into this many equal ranges. Pruning must drop equally many
   // experts from each.
   int router_groups;

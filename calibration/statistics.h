@@ -12,7 +12,8 @@ namespace winnow {
 
 // Returns the sizes of the model's MoE layers.
 inline MoeShape ShapeOf(const ModelConfig& config) {
-  return {config.experts, config.top_k, config.hidden, config.expert_width, config.router.groups};
+  return {config.experts, config.top_k, config.expert_size(), config.expert_width,
+          config.router.groups};
 }
 
 // The statistics that calibration collected on one data source.

@@ -40,11 +40,14 @@ std::vector<std::string> HashInPieces(const std::vector<Path>& files) {
 
 Checkpoint::Checkpoint(const Path& folder) : Checkpoint(folder, ReadModelConfig(folder)) {}
 
-Checkpoint::Checkpoint(const Path& folder, ModelConfig config, Mapping mapping)
-    : folder_(folder),
-      config_(std::move(config)),
-      shards_(folder, WeightsEntryOf(config_), mapping),
-      inventory_(TakeInventory(config_, shards_)) {}
+Checkpoint::Checkpoint(const Path& folder, const ModelConfig& config, Mapping mapping)
+    : Checkpoint(folder, config, Shards(folder, WeightsEntryOf(config), mapping)) {}
+
+Checkpoint::Checkpoint(Path folder, ModelConfig config, Shards shards)
+    : folder_(std::move(folder)), config_(std::move(config)), shards_(std::move(shards)) {
+  config_.quantization = AsStored(config_.quantization, shards_);
+  inventory_ = TakeInventory(config_, shards_);
+}
 
 // Of a tied pair, either may be the one that is stored.
 const Tensor& Checkpoint::Embedding() const {
@@ -54,21 +57,30 @@ const Tensor& Checkpoint::Embedding() const {
 
 Tensor Checkpoint::OutputHead(at::Device device) const {
   const Tensor own = Weight(inventory_.roots.head + ".weight", device);
-  return own.defined() ? own : Embedding();
+  return own.defined() ? own : DecodeWeight({{"", Embedding()}}, {}, device);
 }
 
 Tensor Checkpoint::Weight(const std::string& name, at::Device device) const {
   config_.RequireDecodable("read its weights");
-  const StoredWeight stored = FindWeight(shards_, name, config_.quantization);
-  return stored.empty() ? Tensor() : DecodeWeight(stored, config_.quantization, device);
+  const auto saved = inventory_.saved_names.find(name);
+  const StoredWeight stored = FindWeight(
+      shards_, saved == inventory_.saved_names.end() ? name : saved->second, config_.quantization);
+  if (stored.empty()) return {};
+  // Integers without scales are a table of numbers: the inventory allows them nowhere else.
+  if (const Tensor& first = stored.begin()->second;
+      stored.size() == 1 && at::isIntegralType(first.scalar_type(), /*includeBool=*/false))
+    return first;
+  return AtPlace(Concat(folder_, ": tensor ", name),
+                 [&] { return DecodeWeight(stored, config_.quantization, device); });
 }
 
 int Checkpoint::StoredIndex(int layer, int expert) const {
   return config_.compact_slots.empty() ? expert : config_.compact_slots.at(layer).at(expert);
 }
 
-const Tensor& Checkpoint::Router(int layer) const {
-  return shards_.Get(inventory_.InBlock(layer, layout().router));
+Tensor Checkpoint::Router(int layer) const {
+  const std::string name = inventory_.InBlock(layer, layout().router);
+  return config_.quantization.kind == Quantization::kOpaque ? shards_.Get(name) : Weight(name);
 }
 
 StoredExpert Checkpoint::Stored(int layer, int expert) const {
@@ -87,7 +99,9 @@ void Checkpoint::Evict(int layer, int expert) const {
 
 Expert Checkpoint::ExpertAt(int layer, int expert, at::Device device) const {
   config_.RequireDecodable("read its experts");
-  return DecodeExpert(Stored(layer, expert), layout(), config_.quantization, device);
+  return AtPlace(Concat(folder_, ": layer ", layer, ", expert ", expert), [&] {
+    return DecodeExpert(Stored(layer, expert), layout(), config_.quantization, device);
+  });
 }
 
 const std::string& Checkpoint::Fingerprint() const {

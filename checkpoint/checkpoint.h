@@ -15,7 +15,9 @@ class Checkpoint {
  public:
   explicit Checkpoint(const Path& folder);
   // Opens `folder` with a `config` that has already been read from it.
-  Checkpoint(const Path& folder, ModelConfig config, Mapping mapping = Mapping::kReadOnly);
+  Checkpoint(const Path& folder, const ModelConfig& config, Mapping mapping = Mapping::kReadOnly);
+  // Takes `shards` in place of the folder's own files.
+  Checkpoint(Path folder, ModelConfig config, Shards shards);
 
   const Path& folder() const { return folder_; }
   const ModelConfig& config() const { return config_; }
@@ -23,8 +25,10 @@ class Checkpoint {
   const Inventory& inventory() const { return inventory_; }
   // Returns how the MoE blocks name and store their tensors. Must not be called for a dense model.
   const MoeLayout& layout() const { return *inventory_.layout; }
-  // Returns the element type of the embedding.
-  at::ScalarType dtype() const { return Embedding().scalar_type(); }
+  // Returns the element type of the embedding, or bfloat16 if that is FP8.
+  at::ScalarType dtype() const {
+    return Embedding().element_size() == 1 ? at::kBFloat16 : Embedding().scalar_type();
+  }
 
   // Returns the token embedding as a view of the mapped file.
   const Tensor& Embedding() const;  // [vocabulary, hidden]
@@ -34,8 +38,8 @@ class Checkpoint {
   // Returns the weight with this full name, or an undefined tensor if there is none. A plain weight
   // is a view of the mapped file; a quantised one is decoded on `device`.
   Tensor Weight(const std::string& name, at::Device device = at::kCPU) const;
-  // Returns a layer's router weight as a view of the mapped file.
-  const Tensor& Router(int layer) const;  // [experts, hidden]
+  // Returns a layer's router weight as a view of the mapped file, or decoded on the CPU.
+  Tensor Router(int layer) const;  // [experts, hidden]
   // Returns the expert behind router slot `expert`. Its matrices are views of the mapped file,
   // unless they must be decoded or transposed, which happens on `device`.
   Expert ExpertAt(int layer, int expert, at::Device device = at::kCPU) const;

@@ -3,7 +3,6 @@
 #include <charconv>
 
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
 #include "checkpoint/family/expected_weights.h"
@@ -62,9 +61,27 @@ class Auditor {
       };
       int count = present(layout.router);
       for (const ExpertTensor& tensor : layout.tensors) count += present(tensor.name);
+      count = 2 * count + (HasFusedShapes(layout) ? 1 : 0);
       if (count > most) std::tie(best, most) = std::pair(&layout, count);
     }
     found_.layout = best;
+  }
+
+  // This tells apart two layouts that have the same names, and of which one is transposed.
+  bool HasFusedShapes(const MoeLayout& layout) const {
+    return layout.fused() && std::ranges::all_of(layout.tensors, [&](const ExpertTensor& tensor) {
+             const std::string name = found_.InBlock(config_.moe_layers[0], tensor.name);
+             const std::vector<int64_t> shape =
+                 ExpertShare(config_, tensor, config_.expert_width).shape();
+             return shards_.Has(name) && shards_.Get(name).dim() > 0 &&
+                    shards_.Get(name).sizes().slice(1).equals(shape);
+           });
+  }
+
+  static std::vector<int64_t> IntegersShape(const Tensor& tensor) {
+    if (tensor.scalar_type() != at::kLong && tensor.scalar_type() != at::kInt)
+      throw InputError("it has type ", tensor.scalar_type(), ", and must be int64 or int32");
+    return tensor.sizes().vec();
   }
 
   void Expect(const std::string& name, const ExpectedWeight& expected,
@@ -75,9 +92,11 @@ class Auditor {
                        expected.reason.empty() ? "" : " (" + expected.reason + ")",
                        WhyMissing(name, shards_));
     }
-    const Path& file = shards_.FileOf(name + stored.begin()->first).path();
-    const std::vector<int64_t> shape = AtPlace(file.string() + ": tensor " + name,
-                                               [&] { return DecodedShape(stored, quantization); });
+    const Path& file = shards_.FileOf(StoredName(name, stored.begin()->first)).path();
+    const std::vector<int64_t> shape = AtPlace(file.string() + ": tensor " + name, [&] {
+      return expected.kind == ExpectedWeight::kIntegers ? IntegersShape(shards_.Get(name))
+                                                        : DecodedShape(stored, quantization);
+    });
     if (shape != expected.shape()) {
       std::vector<std::string> keys;
       keys.reserve(expected.extents.size());
@@ -87,13 +106,15 @@ class Auditor {
                        "], but the config makes it [", absl::StrJoin(expected.shape(), ", "), "] (",
                        absl::StrJoin(keys, ", "), ")");
     }
-    for (const auto& [ending, tensor] : stored) seen_.insert(name + ending);
+    for (const auto& [ending, tensor] : stored) seen_.insert(StoredName(name, ending));
   }
 
-  void ExpectFixed(const std::string& name, const ExpectedWeight& expected) {
+  void ExpectFixed(const std::string& released, const ExpectedWeight& expected) {
+    const std::string name = SavedName(released, *config_.family, shards_);
+    if (name != released) found_.saved_names[released] = name;
     found_.fixed_parameters += expected.parameters();
-    if (!opaque_)
-      Expect(name, expected, expected.extents.size() == 2 ? config_.quantization : Quantization());
+    const bool is_matrix = expected.extents.size() == 2 && expected.kind == ExpectedWeight::kLoaded;
+    if (!opaque_) Expect(name, expected, is_matrix ? config_.quantization : Quantization());
   }
 
   void ExpectEnds() {
@@ -103,10 +124,17 @@ class Auditor {
     const std::string head = roots.head + ".weight";
     const bool head_serves_both =
         config_.tied_head && shards_.Has(head) && !shards_.Has(roots.embedding());
-    Expect(head_serves_both ? head : roots.embedding(), {.extents = {vocabulary, hidden}}, {});
+    const std::string embedding = head_serves_both ? head : roots.embedding();
+    if (FindWeight(shards_, embedding, config_.quantization).size() > 1)
+      throw InputError(config_.path, ": winnow cannot read a quantised embedding, ", embedding);
+    Expect(embedding, {.extents = {vocabulary, hidden}}, {});
     found_.fixed_parameters += vocabulary.size * hidden.size;
-    ExpectFixed(roots.final_norm(), {.extents = {hidden}});
-    if (!head_serves_both && (!config_.tied_head || shards_.Has(head))) {
+    for (const ExpectedWeight& weight : config_.ending.weights()) {
+      ExpectFixed(roots.InDecoder(weight.name), weight);
+      ending_.insert(SavedName(roots.InDecoder(weight.name), *config_.family, shards_));
+    }
+    const bool has_head = !FindWeight(shards_, head, config_.quantization).empty();
+    if (!head_serves_both && (!config_.tied_head || has_head)) {
       ExpectFixed(head, {"", {vocabulary, hidden}, "tie_word_embeddings is false"});
     }
     if (config_.head_bias) {
@@ -118,8 +146,12 @@ class Auditor {
   void ExpectMoeBlock(int layer) {
     const MoeLayout& layout = *found_.layout;
     for (const ExpectedWeight& weight : RouterWeights(config_, layout, layer)) {
-      Expect(found_.InBlock(layer, weight.name), weight, {});
-      found_.routed.insert(found_.InBlock(layer, weight.name));
+      const std::string name = found_.InBlock(layer, weight.name);
+      const Quantization own = weight.name == layout.router ? config_.quantization : Quantization();
+      Expect(name, weight, own);
+      for (const auto& [ending, tensor] : FindWeight(shards_, name, own))
+        found_.routed.insert(StoredName(name, ending));
+      if (weight.kind == ExpectedWeight::kIntegers) found_.fixed_parameters += weight.parameters();
     }
     int stored = config_.experts;
     if (const auto slots = config_.compact_slots.find(layer);
@@ -179,11 +211,18 @@ class Auditor {
     }
   }
 
-  // Whether a tensor of this layer is in an MoE block, and no part of a shared expert.
+  // Whether a tensor of this layer is in an MoE block, and no part of one of the trunk's modules
+  // there, such as a shared expert.
   bool AmongRouted(const std::string& name, int layer) const {
-    if (!config_.IsMoe(layer) || !name.starts_with(found_.InBlock(layer, ""))) return false;
-    const std::string& shared = config_.family->moe.shared.name;
-    return shared.empty() || !name.starts_with(found_.roots.InLayer(layer, shared));
+    if (!config_.IsMoe(layer) || seen_.contains(name)) return false;
+    const std::string router = found_.InBlock(layer, StoredName(found_.layout->router, "."));
+    if (name.starts_with(router) && IsActivationScale(name, config_.quantization)) return false;
+    if (found_.layout->block.empty()) return name.starts_with(found_.InBlock(layer, "experts."));
+    if (!name.starts_with(found_.InBlock(layer, ""))) return false;
+    return std::ranges::none_of(TrunkWeights(config_, layer), [&](const ExpectedWeight& weight) {
+      return name.starts_with(
+          found_.roots.InLayer(layer, std::string(absl::StripSuffix(weight.name, "weight"))));
+    });
   }
 
   // transformers would load either of the two into one weight.
@@ -203,14 +242,14 @@ class Auditor {
       if (name.starts_with("mtp") || name.find(".mtp") != std::string::npos) {
         found_.mtp.insert(name);
       } else if (!name.starts_with(found_.roots.head) && name != found_.roots.embedding() &&
-                 name != found_.roots.final_norm()) {
+                 !ending_.contains(name)) {
         found_.fixed_parameters += shards_.Get(name).numel();
       }
       return;
     }
     int layer = -1;
     std::from_chars(name.data() + layers.size(), name.data() + name.size(), layer);
-    if (config_.family->numbered_mtp && layer >= config_.layers &&
+    if (config_.family->mtp.numbered() && layer >= config_.layers &&
         layer < config_.layers + config_.mtp_layers) {
       found_.mtp.insert(name);
       return;
@@ -231,14 +270,13 @@ class Auditor {
   const bool opaque_ = config_.quantization.kind == Quantization::kOpaque;
   Inventory found_;
   std::set<std::string> seen_;
+  std::set<std::string> ending_;  // the full names of the final norm and connection
 };
 
 }  // namespace
 
 std::string Inventory::InBlock(int layer, const std::string& name, int stored_expert) const {
-  return roots.InLayer(
-      layer,
-      layout->block + "." + absl::StrReplaceAll(name, {{"{e}", std::to_string(stored_expert)}}));
+  return roots.InLayer(layer, layout->InLayer(name, stored_expert));
 }
 
 Inventory TakeInventory(const ModelConfig& config, const Shards& shards) {
@@ -247,11 +285,9 @@ Inventory TakeInventory(const ModelConfig& config, const Shards& shards) {
 
 StoredWeight FindWeight(const Shards& shards, const std::string& name,
                         const Quantization& quantization) {
-  StoredWeight stored;
-  for (const char* ending : StoredEndings(quantization)) {
-    if (shards.Has(name + ending)) stored[ending] = shards.Get(name + ending);
-  }
-  return stored;
+  return CollectWeight(name, quantization, [&](const std::string& own) {
+    return shards.Has(own) ? &shards.Get(own) : nullptr;
+  });
 }
 
 }  // namespace winnow

@@ -7,6 +7,7 @@
 
 #include "checkpoint/family/config.h"
 #include "checkpoint/format/shards.h"
+#include "checkpoint/format/stored_weight.h"
 
 namespace winnow {
 
@@ -18,6 +19,8 @@ struct Inventory {
   std::map<int, std::set<std::string>> expert_tensors;
   std::set<std::string> routed;  // full names of the routers' and routed experts' tensors
   std::set<std::string> mtp;     // full names of the multi-token prediction tensors
+  // The full names of the weights that the files do not have under their released names.
+  std::map<std::string, std::string> saved_names;
   int64_t fixed_parameters = 0;  // parameters in neither `routed` nor `mtp`
 
   // Returns the full name of the tensor `name` in a layer's MoE block, with `stored_expert` in

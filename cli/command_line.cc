@@ -262,6 +262,8 @@ class CommandLine {
         ->type_name("FILE")
         ->excludes(method, ratio, size, keep, statistics);
     AddRefit(app);
+    app->add_flag("--drop-mtp", compress_.drop_mtp,
+                  "Leave out the block for multi-token prediction");
     app->add_option("--layout", layout_, "stock loads in transformers; compact repeats no expert")
         ->type_name("stock|compact")
         ->check(CLI::IsMember({"stock", "compact"}));

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "checkpoint/plan/mtp_plan.h"
 #include "checkpoint/plan/plan_file.h"
 #include "io/units.h"
 #include "strategy/budget.h"
@@ -17,6 +18,8 @@ Method MethodOf(const CompressRequest& request) {
     if (option != "refit=true" || !MakeMethod(spec).options.IsOn("refit"))
       spec = WithOption(spec, option);
   }
+  if (request.drop_mtp && !MakeMethod(spec).options.IsOn("drop_mtp"))
+    spec = WithOption(spec, "drop_mtp=true");
   return MakeMethod(spec);
 }
 
@@ -98,10 +101,13 @@ void CheckPlan(const CompressRequest& request, NamedModel& model,
   Plan& plan = checked.plan =
       request.held_plan ? *request.held_plan : ReadPlan(request.plan, model.config());
   plan.provenance.emplace("method", "plan");
+  if (request.drop_mtp) plan.mtp = {.drop = true};
   const Variant variant = AtPlace(request.held_plan ? "the variant" : request.plan, [&] {
     if (!request.compact) RequireStockLayoutFits(plan, model.config());
     RequireOwnModel(plan, *model.checkpoint());
-    return Variant(model.checkpoint(), plan);
+    Variant planned(model.checkpoint(), plan);
+    const MtpExport checks_its_choice(planned);
+    return planned;
   });
   const DiskBytes disk =
       DiskCost(model).Compress(variant, LayoutOf(request), !request.refit.empty());

@@ -1,7 +1,9 @@
 #include "commands/command_data.h"
 
+#include "distributed/ranks.h"
 #include "experiments/model_cost.h"
 #include "io/file_name.h"
+#include "strategy/mtp_cut.h"
 #include "strategy/planning.h"
 #include "text/data_files.h"
 
@@ -56,10 +58,10 @@ std::set<std::string> StatisticsToCollect(std::vector<std::string>& methods) {
   return wanted;
 }
 
-Measured Measure(NamedModel& model, std::vector<DataSource> sources,
-                 const std::set<std::string>& statistics, const Savepoint& savepoint) {
-  if (sources.empty()) return {};
-  RequireFit(model, [&](const ModelCost& cost) { cost.Calibrate(sources, statistics); });
+namespace {
+
+Measured MeasureDecoder(NamedModel& model, std::vector<DataSource> sources,
+                        const std::set<std::string>& statistics, const Savepoint& savepoint) {
   Decoder decoder = model.MakeDecoder();
   for (DataSource& source : sources) {
     if (source.sampled())
@@ -68,6 +70,20 @@ Measured Measure(NamedModel& model, std::vector<DataSource> sources,
   Measured measured{ForCalibration(sources)};
   if (!statistics.empty())
     measured.statistics = Calibrate(decoder, measured.data, statistics, savepoint);
+  return measured;
+}
+
+}  // namespace
+
+Measured Measure(NamedModel& model, std::vector<DataSource> sources,
+                 const std::set<std::string>& statistics, const Savepoint& savepoint) {
+  if (sources.empty()) return {};
+  RequireFit(model, [&](const ModelCost& cost) { cost.Calibrate(sources, statistics); });
+  Measured measured = MeasureDecoder(model, std::move(sources), statistics, savepoint);
+  if (!statistics.empty())
+    OnLead([&] {
+      CalibrateMtp(model.checkpoint(), measured.data, model.runtime(), measured.statistics);
+    });
   EvictMappedFiles();
   return measured;
 }

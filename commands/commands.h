@@ -63,6 +63,7 @@ struct CompressRequest {
   std::vector<std::string> weights;  // SOURCE=WEIGHT
   std::vector<std::string> refit;    // its options, as key=value; none for no refit
   bool compact = false;
+  bool drop_mtp = false;
   Path out;
   // In place of the files `plan` and `statistics`, for CompressInMemory().
   std::shared_ptr<const Plan> held_plan;

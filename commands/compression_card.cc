@@ -67,6 +67,7 @@ std::string CommandOf(const CompressRequest& request, const Settings& settings, 
   for (const Path& file : PluginFiles()) words.Add("--plugin", file.filename().string());
   words.Add("--seed", Concat(settings.seed.value_or(0)));
   if (!request.data.data.empty()) words.Add("--dtype", DtypeName(model.runtime().arithmetic()));
+  if (request.drop_mtp) words.all.emplace_back("--drop-mtp");
   words.Add("--layout", request.compact ? "compact" : "");
   words.Add("--out", "again");
   return ShellCommand(words.all);

@@ -4,11 +4,14 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "checkpoint/plan/mtp_plan.h"
 #include "commands/command_data.h"
+#include "distributed/ranks.h"
 #include "experiments/card/public_text.h"
 #include "io/hash.h"
 #include "io/host_memory.h"
 #include "io/units.h"
+#include "strategy/mtp_cut.h"
 #include "strategy/repairing/repair_walk.h"
 
 namespace winnow {
@@ -67,7 +70,11 @@ Plan GivenPlan(const CompressRequest& request, const CheckedCompression& checked
   }
   plan.provenance.update({{"model", PublicModelName(model.name())},
                           {"model_fingerprint", model.checkpoint()->Fingerprint()}});
-  return Repaired(plan, {.repair = checked.refit}, seed, ForPlanning(measured, model, place));
+  const PlanInputs inputs = ForPlanning(measured, model, place);
+  if (plan.mtp.experts.empty()) OnLead([&] { ChooseMtpExperts(plan, inputs); });
+  plan = Repaired(plan, {.repair = checked.refit}, seed, inputs);
+  OnLead([&] { MeasureMtp(plan, inputs); });
+  return plan;
 }
 
 }  // namespace
@@ -125,6 +132,7 @@ Json InputsOf(const CompressRequest& request, const Json& data) {
                  {"the refit's options", absl::StrJoin(request.refit, ",")},
                  {"the data", data}};
   if (!request.size.empty()) inputs["--size"] = request.size;
+  if (request.drop_mtp) inputs["--drop-mtp"] = true;
   for (const Path& file : request.statistics) inputs["--stats"].push_back(Sha256OfFile(file));
   if (!request.plan.empty()) inputs["--plan"].push_back(Sha256OfFile(request.plan));
   return inputs;
@@ -152,6 +160,12 @@ Json SummaryOf(const Variant& variant, Layout layout) {
                   {"original_active_parameters", original.active_parameters},
                   {"active_parameters", size.active_parameters}};
   if (std::ranges::min(slots) < std::ranges::max(slots)) summary["router_slots_by_layer"] = slots;
+  if (const MtpExport mtp(variant); mtp.kept) {
+    summary["further_mtp_bytes"] = mtp.Bytes(variant.checkpoint());
+    if (const Json& agreement = Member(variant.plan().provenance, "mtp_agreement");
+        !agreement.is_null())
+      summary["mtp_agreement"] = agreement;
+  }
   if (const Json& remarks = Member(variant.plan().provenance, "remarks"); !remarks.is_null())
     summary["remarks"] = remarks;
   if (const int64_t least = variant.Size(Layout::kCompact).bytes; least < size.bytes) {

@@ -6,7 +6,6 @@
 #include "engine/layer_walk.h"
 #include "io/progress.h"
 #include "model/layer.h"
-#include "ops/norm.h"
 
 namespace winnow {
 namespace {
@@ -28,8 +27,7 @@ Tensor TakenGradient(const Tensor& leaf) {
 void TakeLossGradient(const Tensor& stream, std::span<const Tokens> sequences,
                       const Checkpoint& checkpoint, const Runtime& runtime) {
   const ModelConfig& config = checkpoint.config();
-  const Tensor gain =
-      LoadGain(checkpoint.Weight(checkpoint.inventory().roots.final_norm()), config, runtime);
+  const LoadedBlock ending = LoadEnding(checkpoint, runtime);
   Head head = LoadHead(checkpoint, runtime);
   head.weight = head.weight.to(runtime.dtype);
   for (int64_t first = 0; const Tokens& sequence : sequences) {
@@ -38,7 +36,7 @@ void TakeLossGradient(const Tensor& stream, std::span<const Tokens> sequences,
       const Tensor next = targets.slice(0, done, done + kLogitRows);
       const Tensor rows = stream.narrow(0, first + done, next.size(0));
       const Tensor states = Leaf(rows);
-      const Tensor logits = Logits(RmsNormPlain(states, gain, config.norm_epsilon), head, runtime);
+      const Tensor logits = Logits(FinalStates(states, ending, config, runtime), head, runtime);
       (-logits.log_softmax(1).gather(1, next).sum()).backward();
       rows.copy_(states.grad());
     }
@@ -80,7 +78,7 @@ BlockGradients TakenGradients(std::vector<Expert> experts, const Router& router)
 
 // Each layer's input, the gradient, and a temporary.
 int64_t BackwardBytesPerToken(const ModelConfig& config) {
-  return int64_t{4} * config.hidden * (config.layers + 2);
+  return StreamBytesPerToken(config) * (config.layers + 2);
 }
 
 // The larger of what the head and a layer take. Each has a float32 copy of its weights and what
@@ -115,11 +113,14 @@ void WalkBackward(const Variant& variant, std::span<const Tokens> sequences, int
                     tokens * (config.layers + 2 * (config.layers - first_moe)));
 
   const Tensor stream = walk.Embed();
+  const Tensor choices = RoomForChoices(stream, config);
   std::vector<Tensor> inputs;
+  std::vector<Tensor> reused(config.layers);  // the choices that each layer takes over
   for (int layer = 0; layer < config.layers; ++layer) {
     inputs.push_back(stream.clone());
+    if (config.ReusedChoices(layer) > 0) reused[layer] = choices.clone();
     const LayerWeights weights = walk.Load(variant, layer);
-    walk.FeedForward(stream, walk.Mix(stream, weights, layer), weights);
+    walk.FeedForward(stream, walk.Mix(stream, weights, layer, choices), weights);
     progress.Advance(tokens);
   }
   walk.Release();
@@ -136,7 +137,9 @@ void WalkBackward(const Variant& variant, std::span<const Tokens> sequences, int
       const Tensor own_gradient = gradient.narrow(0, first, batch.size());
       const Tensor input = Leaf(inputs.back().narrow(0, first, batch.size()));
       const Tensor output = input.clone();
-      RunLayer(output, batch, weights, {layer}, config, runtime);
+      LayerPass pass{layer};
+      if (reused[layer].defined()) pass.choices = reused[layer].narrow(0, first, batch.size());
+      RunLayer(output, batch, weights, pass, config, runtime);
       output.backward(own_gradient);
       own_gradient.copy_(input.grad());
       if (config.IsMoe(layer)) visit(layer, index, TakenGradients(experts, weights.router));

@@ -6,7 +6,6 @@
 #include "model/layer.h"
 #include "ops/cuda_device.h"
 #include "ops/kernel_check.h"
-#include "ops/norm.h"
 
 namespace winnow {
 
@@ -15,8 +14,7 @@ Decoder::Decoder(Variant variant, const Runtime& runtime)
   const Checkpoint& checkpoint = loader_.variant().checkpoint();
   config().RequireDecodable("run the model");
   Prepare({});
-  final_norm_ =
-      LoadGain(checkpoint.Weight(checkpoint.inventory().roots.final_norm()), config(), runtime);
+  ending_ = LoadEnding(checkpoint, runtime);
 }
 
 const Head& Decoder::head() {
@@ -89,7 +87,7 @@ bool Decoder::StepsWithoutWaiting(int64_t rows) {
   // A plain form may wait.
   if (!memory().resident || !StepsAreTuned(runtime_)) return false;
   for (const std::vector<NormedBlock>& layer : config().blocks) {
-    if (std::ranges::any_of(layer, &Block::is_recurrent, &NormedBlock::block)) return false;
+    if (!std::ranges::all_of(layer, &Block::is_recordable, &NormedBlock::block)) return false;
   }
   return std::none_of(config().moe_layers.begin(), config().moe_layers.end(), [&](int layer) {
     return loader_.Get(layer)->experts.WaitsForHost(rows * config().top_k, runtime_);
@@ -113,6 +111,9 @@ Tensor Decoder::Forward(const Pass& pass) {
 }
 
 Tensor Decoder::Layers(std::vector<Tensor> streams, const Pass& pass) {
+  std::vector<Tensor> choices;
+  choices.reserve(streams.size());
+  for (const Tensor& stream : streams) choices.push_back(RoomForChoices(stream, config()));
   for (int layer = 0; layer < config().layers; ++layer) {
     const std::shared_ptr<const LayerWeights> weights = loader_.Get(layer);
     LayerPass in_layer{layer, pass.first_token,
@@ -120,6 +121,7 @@ Tensor Decoder::Layers(std::vector<Tensor> streams, const Pass& pass) {
                        memory().slice_tokens};
     for (size_t i = 0; i < streams.size(); ++i) {
       const Batch& batch = pass.batches[i];
+      in_layer.choices = choices[i];
       RunLayer(streams[i], batch, *weights, in_layer, config(), runtime_);
       if (pass.check_layers) RequireFinite(streams[i], absl::StrCat("layer ", layer));
       in_layer.first_token += batch.size();
@@ -127,9 +129,7 @@ Tensor Decoder::Layers(std::vector<Tensor> streams, const Pass& pass) {
     }
   }
   loader_.Release();
-  for (Tensor& stream : streams) {
-    stream = AddAndNorm(stream, {}, 1, final_norm_, config().norm_epsilon, runtime_);
-  }
+  for (Tensor& stream : streams) stream = FinalStates(stream, ending_, config(), runtime_);
   return streams.size() == 1 ? streams[0] : at::cat(streams);
 }
 

@@ -79,7 +79,7 @@ class Decoder final : public Shrinkable {
 
   Runtime runtime_;
   LayerLoader loader_;
-  Tensor final_norm_;
+  LoadedBlock ending_;
   Head head_;
   int halvings_ = 0;
   int64_t least_memory_ = 0;  // for the work that was last prepared

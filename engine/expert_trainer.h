@@ -10,7 +10,7 @@ namespace winnow {
 // Inputs of an MoE block with the outputs that its routed experts should give, all on the device.
 // In a job, each rank holds a consecutive share of the examples.
 struct Examples {
-  Tensor x;           // [tokens, hidden]
+  Tensor x;           // a row for each token, as MoeBlock describes it
   Tensor target;      // float32 [tokens, hidden]
   Tensor weights;     // float32 [tokens]: the weight of each token's squared error
   int64_t first = 0;  // the index of this share's first example among those of all ranks
@@ -22,7 +22,7 @@ class ExpertTrainer {
  public:
   virtual ~ExpertTrainer() = default;
 
-  // Adds `scale` times the experts' output for `x` to float32 `total`. Both are [tokens, hidden].
+  // Adds `scale` times the experts' output for `x` to float32 `total` [tokens, hidden].
   virtual void AddOutput(const Tensor& x, double scale, const Tensor& total) const = 0;
   // Makes one pass over the examples in the order of `order`, which holds int64 indices into the
   // examples of all ranks. The learning rate goes linearly from `first_rate` to `last_rate`, and is
@@ -30,6 +30,8 @@ class ExpertTrainer {
   virtual void Train(const Examples& examples, const Tensor& order, double first_rate,
                      double last_rate) = 0;
 
+  // Returns the size of a token's output, which is MoeShape::hidden.
+  virtual int64_t output_size() const = 0;
   // Returns whether every weight is still finite, even in float16.
   virtual bool IsFinite() const = 0;
   // Calls `take` with each expert in turn, in float32.

@@ -31,7 +31,8 @@ struct LargestBlocks {
     for (const std::vector<NormedBlock>& layer : config.blocks) {
       int64_t layer_derived = 0;
       for (const NormedBlock& normed : layer) {
-        const BlockMemory memory = normed.block->Memory(runtime);
+        BlockMemory memory = normed.block->Memory(runtime);
+        if (normed.connection) memory.token_bytes += 16 * config.stream_size();  // 4 in float32
         int64_t& token = normed.block->mixes_tokens() ? mixer : feed_forward;
         token = std::max(token, number * memory.token_numbers + memory.token_bytes);
         workspace = std::max(workspace, memory.workspace_bytes);
@@ -61,11 +62,11 @@ ExpertCensus ExpertCensus::Of(const Variant& variant) {
 Footprint::Footprint(const ModelConfig& config, at::ScalarType stored, const ExpertCensus& census,
                      const Runtime& runtime) {
   const WeightCounts counts = CountWeights(config);
-  const Quantization::Kind kind = config.quantization.kind;
+  const Quantization& quantization = config.quantization;
   const bool mapped = StaysMapped(config, stored, runtime);
   const bool gpu = runtime.on_device();
   const int64_t weight =
-      SizeOf(LoadedType(kind == Quantization::kFp8 ? at::kFloat : stored, runtime));
+      SizeOf(LoadedType(quantization.decodes_to_float32 ? at::kFloat : stored, runtime));
   // The CPU's kernels keep float32 temporaries in any arithmetic.
   const int64_t number = SizeOf(gpu ? runtime.dtype : AccumulationType(runtime.dtype));
   const int64_t hidden = config.hidden;
@@ -73,7 +74,9 @@ Footprint::Footprint(const ModelConfig& config, at::ScalarType stored, const Exp
   free_to_load = mapped && !census.computed;
   head = counts.embedding * weight;
   embedding = gpu || (mapped && config.tied_head) ? 0 : counts.embedding * SizeOf(stored);
-  const int64_t router = counts.router_slot * config.experts * 2 * number;
+  const int64_t router =
+      counts.router_slot * config.experts * 2 * number +
+      (config.table_layers.empty() ? 0 : int64_t{8} * config.vocabulary * config.top_k);
   const LargestBlocks blocks(config, runtime, number);
   trunk = counts.largest_trunk * weight + router + blocks.derived;
   expert = (census.width > 0 ? ExpertParameters(config, census.width) : counts.expert) * weight;
@@ -83,14 +86,16 @@ Footprint::Footprint(const ModelConfig& config, at::ScalarType stored, const Exp
 
   // What is copied or decoded is for a while there twice, and once in float32.
   int64_t loading = 0;
-  if (gpu ? kind != Quantization::kNone : !mapped) {
-    loading = counts.largest_trunk * (kind == Quantization::kFp8 ? 5 : SizeOf(stored));
+  if (gpu ? quantization.kind != Quantization::kNone : !mapped) {
+    loading = counts.largest_trunk * std::max<int64_t>(quantization.decoding_bytes, SizeOf(stored));
   }
+  if (quantization.has_quantized_head)
+    loading = std::max(loading, counts.embedding * quantization.decoding_bytes);
   if (!mapped) loading = std::max(loading, 8 * counts.expert);
   if (census.computed && !gpu) loading = std::max(loading, MergeBytes(config));
   workspace = loading + ScoringWorkspace(config, runtime) + blocks.workspace;
 
-  stream = SizeOf(runtime.dtype) * hidden;
+  stream = SizeOf(runtime.dtype) * config.stream_size() + 4 * config.kept_choices;
   mixer = blocks.mixer;
   feed_forward = blocks.feed_forward;
   in_blocks = number * 2 * config.top_k * hidden;

@@ -38,7 +38,7 @@ Tensor LayerWalk::Embed() const {
   const ModelConfig& config = checkpoint_.config();
   const int64_t tokens =
       batches_.empty() ? 0 : batches_.back().first_token + batches_.back().tokens;
-  Tensor stream = at::empty({tokens, config.hidden}, runtime_.options());
+  Tensor stream = at::empty({tokens, config.stream_size()}, runtime_.options());
   for (const Wave& part : batches_) {
     const Batch batch({}, part.sequences, {}, config, runtime_);
     stream.narrow(0, part.first_token, part.tokens).copy_(batch.Embedded(checkpoint_, runtime_));
@@ -56,15 +56,20 @@ LayerWeights LayerWalk::LoadTrunk(const Variant& variant, int layer) const {
   return winnow::LoadTrunk(variant, layer, runtime_);
 }
 
-Tensor LayerWalk::Mix(const Tensor& stream, const LayerWeights& weights, int layer) const {
+Tensor LayerWalk::Mix(const Tensor& stream, const LayerWeights& weights, int layer,
+                      const Tensor& choices) {
   const ModelConfig& config = checkpoint_.config();
-  Tensor x = stream.new_empty(stream.sizes());
+  if (!choices.defined() && !choices_.defined()) choices_ = RoomForChoices(stream, config);
+  Tensor x = stream.new_empty({0, config.hidden});
   for (const Wave& part : batches_) {
     const Batch batch({}, part.sequences, {}, config, runtime_);
     const auto own = [&](const Tensor& all) {
-      return all.narrow(0, part.first_token, part.tokens);
+      return all.defined() ? all.narrow(0, part.first_token, part.tokens) : all;
     };
-    own(x).copy_(RunToLastBlock(own(stream), batch, weights, {layer}, config, runtime_));
+    const LayerPass pass{.layer = layer, .choices = own(choices.defined() ? choices : choices_)};
+    const Tensor rows = RunToLastBlock(own(stream), batch, weights, pass, config, runtime_);
+    if (x.size(0) == 0) x = rows.new_empty({stream.size(0), rows.size(1)});
+    own(x).copy_(rows);
   }
   if (!AllFinite(x)) {
     throw InputError(checkpoint_.folder(), ": there is a NaN or an infinity by layer ", layer,
@@ -75,8 +80,17 @@ Tensor LayerWalk::Mix(const Tensor& stream, const LayerWeights& weights, int lay
 
 void LayerWalk::FeedForward(const Tensor& stream, const Tensor& x,
                             const LayerWeights& weights) const {
-  RunLastBlock(stream, x, {}, weights, {.slice_tokens = loader_.memory_plan().slice_tokens},
-               checkpoint_.config(), runtime_);
+  InSlices(x.size(0), [&](int64_t begin, int64_t count) {
+    RunLastBlock(stream.narrow(0, begin, count), x.narrow(0, begin, count), {}, weights, {},
+                 checkpoint_.config(), runtime_);
+  });
+}
+
+void LayerWalk::InSlices(int64_t tokens, const std::function<void(int64_t, int64_t)>& work) const {
+  for (int64_t begin = 0, count = 0; begin < tokens; begin += count) {
+    count = std::min(loader_.memory_plan().slice_tokens, tokens - begin);
+    work(begin, count);
+  }
 }
 
 int64_t TokensThatFit(const Variant& variant, std::span<const Tokens> sequences, int64_t wanted,
@@ -94,7 +108,7 @@ int64_t TokensThatFit(const Variant& variant, std::span<const Tokens> sequences,
 Tensor MeanSquares(const Tensor& stream, const Checkpoint& checkpoint) {
   const ModelConfig& config = checkpoint.config();
   return at::linalg_vector_norm(stream, 2, 1, /*keepdim=*/false, at::kFloat).square_() /
-             config.hidden +
+             stream.size(1) +
          config.norm_epsilon;
 }
 

@@ -22,7 +22,8 @@ int64_t CountTensors(NamedModel& model) {
   // A compact source has fewer tensors than its stock export.
   if (model.has_weights() && config.compact_slots.empty())
     return std::ssize(model.checkpoint()->shards().locations());
-  const int64_t each = config.quantization.kind == Quantization::kNone ? 3 : 9;
+  // An expert has three matrices, and a quantised one has up to five tensors.
+  const int64_t each = config.quantization.kind == Quantization::kNone ? 3 : 15;
   return config.layers * (32 + each * config.experts);
 }
 
@@ -39,6 +40,11 @@ DiskCost::DiskCost(NamedModel& model)
       bare_plan_(layers_ * config_.experts * kPlanEntryBytes + 4 * kBlock) {
   if (model.has_weights())
     headers_ += std::ssize(model.checkpoint()->shards().files()) * 2 * kBlock;
+  if (model.has_weights()) {
+    // A block for multi-token prediction is counted whole, though a plan may cut or drop it.
+    for (const std::string& name : model.checkpoint()->inventory().mtp)
+      side_files_ += static_cast<int64_t>(model.checkpoint()->shards().Get(name).nbytes());
+  }
   for (const Path& name : SideFiles(model.folder()))
     side_files_ += static_cast<int64_t>(file_size(model.folder() / name)) + kBlock;
 }

@@ -8,6 +8,8 @@
 #include "io/context.h"
 #include "ops/kernel_check.h"
 #include "text/end_of_turn.h"
+#include "text/tokenizer/files.h"
+#include "text/tokenizer/vocabulary.h"
 
 namespace winnow {
 namespace {
@@ -56,6 +58,7 @@ std::string NamedModel::title() const {
 const std::shared_ptr<const Checkpoint>& NamedModel::checkpoint() {
   if (!checkpoint_) {
     checkpoint_ = std::make_shared<Checkpoint>(ResolveModel(name_, Fetch::kEverything), config_);
+    config_.quantization = checkpoint_->config().quantization;
   }
   return checkpoint_;
 }
@@ -71,14 +74,10 @@ std::optional<std::string> NamedModel::VocabularyMismatch(const NamedModel& othe
                         name_, " has one of ", config_.vocabulary,
                         "; they cannot be compared token by token");
   }
-  if (!codec_.HasTokenizer() || !other.codec_.HasTokenizer()) return std::nullopt;
-  const Path mine = folder_ / "tokenizer.json";
-  const Path theirs = other.folder_ / "tokenizer.json";
-  const SortedJson::json_pointer table("/model/vocab");
-  const auto a = ReadJson<SortedJson>(mine);
-  const auto b = ReadJson<SortedJson>(theirs);
-  if (!a.contains(table) || !b.contains(table) || a[table] == b[table]) return std::nullopt;
-  return Concat(theirs, ": numbers its tokens differently from ", mine,
+  const std::optional<Path> mine = TokenizerFile(folder_);
+  const std::optional<Path> theirs = TokenizerFile(other.folder_);
+  if (!mine || !theirs || SameVocabulary(*mine, *theirs)) return std::nullopt;
+  return Concat(*theirs, ": numbers its tokens differently from ", *mine,
                 ", so the models cannot be compared token by token");
 }
 

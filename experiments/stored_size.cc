@@ -4,51 +4,41 @@
 
 #include "checkpoint/family/expected_weights.h"
 #include "checkpoint/plan/narrow_forms.h"
+#include "checkpoint/plan/router_forms.h"
+#include "experiments/size_by_config.h"
 #include "strategy/budget.h"
 
 namespace winnow {
-namespace {
-
-WeightSize SizeByConfig(const ModelConfig& config, const WeightCounts& counts) {
-  const int64_t slots = config.experts * std::ssize(config.moe_layers);
-  const int64_t ends = counts.embedding * (config.tied_head ? 1 : 2) + slots * counts.router_slot;
-  const auto plain = static_cast<double>(at::elementSize(config.stated_type));
-  // The bytes of a parameter in a trunk and in an expert. What is opaque mostly has four bits.
-  std::pair<double, double> each = {plain, plain};
-  if (config.quantization.kind == Quantization::kFp8) each = {1, 1};
-  if (config.quantization.kind == Quantization::kMxfp4) each = {plain, 17.0 / 32};
-  if (config.quantization.kind == Quantization::kOpaque) each = {17.0 / 32, 17.0 / 32};
-  const int64_t experts = std::llround(static_cast<double>(slots * counts.expert) * each.second);
-  return {ends + counts.trunks + slots * counts.expert,
-          std::llround(static_cast<double>(ends) * plain +
-                       static_cast<double>(counts.trunks) * each.first) +
-              experts,
-          experts};
-}
-
-}  // namespace
 
 StoredSize::StoredSize(NamedModel& model) : config_(model.config()) {
-  const WeightCounts counts = CountWeights(model.config());
-  const int64_t bytes_in_all_layers = std::ssize(model.config().moe_layers) *
-                                      static_cast<int64_t>(at::elementSize(model.stored_type()));
-  slot_per_layer_ = counts.router_slot * bytes_in_all_layers;
-  if (!model.has_weights()) {
-    whole_ = SizeByConfig(config_, counts);
+  if (model.has_weights()) checkpoint_ = model.checkpoint();
+  whole_ = checkpoint_ ? Variant(checkpoint_).Size(Layout::kCompact) : SizeByConfig(config_);
+  if (!checkpoint_) {
+    slot_per_layer_ = CountWeights(config_).router_slot * std::ssize(config_.moe_layers) *
+                      static_cast<int64_t>(at::elementSize(model.stored_type()));
     return;
   }
-  checkpoint_ = model.checkpoint();
-  whole_ = Variant(checkpoint_).Size(Layout::kCompact);
-  if (config_.moe_layers.empty()) return;
   // A router's tensors may be of a wider type than the rest.
-  slot_per_layer_ = 0;
   for (const int layer : config_.moe_layers) {
     for (const ExpectedWeight& weight : RouterWeights(config_, checkpoint_->layout(), layer)) {
+      if (weight.kind == ExpectedWeight::kIntegers) continue;
+      if (weight.name == checkpoint_->layout().router) continue;
       const Tensor& tensor =
           checkpoint_->shards().Get(checkpoint_->inventory().InBlock(layer, weight.name));
       slot_per_layer_ += static_cast<int64_t>(tensor.nbytes()) / config_.ExpertsIn(layer);
     }
   }
+}
+
+// The bytes of a quantised weight are not in proportion to its rows.
+int64_t StoredSize::RouterSavings(int slots) const {
+  int64_t saved = (config_.experts - slots) * slot_per_layer_;
+  if (!checkpoint_) return saved;
+  for (const int layer : config_.moe_layers) {
+    saved += RouterWeightBytes(*checkpoint_, layer, config_.experts) -
+             RouterWeightBytes(*checkpoint_, layer, slots);
+  }
+  return saved;
 }
 
 int64_t StoredSize::ExpertBytes(LayerShape shape) const {
@@ -81,7 +71,7 @@ int64_t StoredSize::SharedGrowth(int width) const {
 
 int64_t StoredSize::BytesWith(LayerShape shape, int slots) const {
   return whole_.bytes - whole_.expert_bytes + ExpertBytes(shape) + SharedGrowth(shape.width) -
-         (config_.experts - slots) * slot_per_layer_;
+         RouterSavings(slots);
 }
 
 int64_t StoredSize::BytesAfter(const Method& method, LayerShape shape, Layout layout) const {

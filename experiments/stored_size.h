@@ -29,11 +29,14 @@ class StoredSize {
 
  private:
   int64_t BytesWith(LayerShape shape, int slots) const;
+  // Returns the bytes that all routers lose when each is cut to this many slots.
+  int64_t RouterSavings(int slots) const;
 
   const ModelConfig& config_;
   std::shared_ptr<const Checkpoint> checkpoint_;  // null without the weights
   WeightSize whole_;
-  int64_t slot_per_layer_;
+  // The bytes of one slot in every layer's router. With a checkpoint, only those of its biases.
+  int64_t slot_per_layer_ = 0;
 };
 
 }  // namespace winnow

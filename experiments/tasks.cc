@@ -41,7 +41,9 @@ EncodedTasks Tasks::Encode(Codec& codec, const ModelConfig& config, bool same_to
   for (const TaskSource& source : checked_) {
     const DataSpec& data = source.spec.source.data;
     if (!codec.HasTokenizer())
-      throw InputError(data, ": answers cannot be checked, since the model has no tokenizer.json");
+      throw InputError(
+          data,
+          ": answers cannot be checked, since the model has no tokenizer.json or tiktoken.model");
     const auto is_ids = [](const TaskItem& item) { return Has(item.request, "prompt_ids"); };
     if (!same_tokens && std::ranges::any_of(source.tasks.items, is_ids)) continue;
     encoded.checked[source.name()] =

@@ -4,6 +4,7 @@ Usage: seeds.py FUZZER FOLDER
 """
 
 import ast
+import base64
 import itertools
 import json
 import re
@@ -117,7 +118,10 @@ def plan() -> Iterator[bytes]:
 
 
 def tokenizer() -> Iterator[bytes]:
-    """Each family's stages as the tests have them, on the first of pocket-moe's merges."""
+    """Each family's stages as the tests have them, on the first of pocket-moe's merges.
+
+    The last seed is a tiktoken.model of Kimi's class.
+    """
     pocket = load(POCKET / "tokenizer.json")
     merges = pocket["model"]["merges"][:8]
     pieces = [piece for merge in merges for piece in [*merge, "".join(merge)]]
@@ -132,6 +136,13 @@ def tokenizer() -> Iterator[bytes]:
         document = stages | {"added_tokens": added, "model": stages["model"] | model}
         yield parts(document, config, text)
         yield parts(document, decoder, text + b"in the" * 60 + b" " * 300)
+    tokens = [*(bytes([byte]) for byte in range(256)), b"the", b"he", b"th", b"  ", b"\xc3\xa9"]
+    ranks = b"".join(b"%s %d\n" % (base64.b64encode(one), i) for i, one in enumerate(tokens))
+    kimi = {
+        "auto_map": {"AutoTokenizer": ["tokenization_kimi.TikTokenTokenizer", None]},
+        "added_tokens_decoder": {str(len(tokens)): {"content": "<s>"}},
+    }
+    yield parts(ranks, config | kimi, text + b"inthe" * 60 + b" " * 300)
 
 
 FUZZERS = {

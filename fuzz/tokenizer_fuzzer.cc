@@ -1,5 +1,5 @@
-// The input is a tokenizer.json, a tokenizer_config.json and a text. Any of them may be refused;
-// what is decoded must be UTF-8.
+// The input is a tokenizer.json or a tiktoken.model, a tokenizer_config.json and a text. Any of
+// them may be refused; what is decoded must be UTF-8.
 
 #include <cstdlib>
 
@@ -27,9 +27,12 @@ void EncodeAndDecode(const Path& folder, const std::string& text) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::vector<std::string> parts = winnow::SplitParts(data, size, 3);
   winnow::WritePart("tokenizer_config.json", parts[1]);
+  const winnow::Path file =
+      winnow::WritePart(parts[0].starts_with('{') ? "tokenizer.json" : "tiktoken.model", parts[0]);
   try {
-    winnow::EncodeAndDecode(winnow::WritePart("tokenizer.json", parts[0]).parent_path(), parts[2]);
+    winnow::EncodeAndDecode(file.parent_path(), parts[2]);
   } catch (const winnow::InputError&) {
   }
+  std::filesystem::remove(file);  // The next input may be of the other format.
   return 0;
 }

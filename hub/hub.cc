@@ -117,7 +117,8 @@ class HubModel {
     if (!listing.contains("config.json")) gaps.essential.emplace_back("config.json");
     for (const auto& [path, file] : listing) {
       if (IsSideFile(file) && !holds(path)) {
-        (IsEssential(path) ? gaps.essential : gaps.other).push_back(path);
+        const bool is_vocabulary = path == "tiktoken.model" && !listing.contains("tokenizer.json");
+        (IsEssential(path) || is_vocabulary ? gaps.essential : gaps.other).push_back(path);
       }
     }
     const std::string entry = WeightsEntry(listing);

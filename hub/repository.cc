@@ -14,7 +14,8 @@ namespace {
 
 constexpr std::array kEssential = {"config.json",         "generation_config.json",
                                    "tokenizer.json",      "tokenizer_config.json",
-                                   "chat_template.jinja", "special_tokens_map.json"};
+                                   "chat_template.jinja", "special_tokens_map.json",
+                                   "hf_quant_config.json"};
 constexpr std::array kSideEndings = {".json", ".jinja", ".txt",      ".md",
                                      ".py",   ".model", ".tiktoken", ".yaml"};
 constexpr std::array kSideBeginnings = {"license", "licence",    "notice",         "copying",

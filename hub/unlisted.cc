@@ -20,7 +20,7 @@ using Paths = std::vector<std::string>;
 
 constexpr const char* kConfig = "config.json";
 constexpr std::array kUsualSideFiles = {
-    "generation_config.json", "adapter_config.json", "winnow-plan.json",
+    "generation_config.json", "adapter_config.json", "hf_quant_config.json", "winnow-plan.json",
     // The tokenizer.
     "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
     "tokenizer.model", "tiktoken.model", "vocab.json", "merges.txt",

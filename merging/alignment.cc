@@ -6,7 +6,9 @@ namespace winnow {
 
 Tensor AlignByWeights(const LayerView& layer, const Expert& leader, const Expert& member) {
   const auto neurons = [](const Expert& expert) {  // [width, 3 * hidden]
-    return at::cat({expert.gate, expert.up, expert.down.t().contiguous()}, 1);
+    const Tensor down = expert.down.t().contiguous();
+    return expert.gate.defined() ? at::cat({expert.gate, expert.up, down}, 1)
+                                 : at::cat({expert.up, down}, 1);
   };
   const Tensor gains = layer.DotProducts(neurons(leader), neurons(member));
   return Indices(BestAssignment(ToVector<double>(gains), gains.size(0)));

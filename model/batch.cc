@@ -29,13 +29,15 @@ Batch::Batch(std::span<const Continuation> continuations, std::span<const Tokens
   const AttentionConfig& attention = config.attention;
   const Tensor frequencies = attention.rope.frequencies.to(runtime.device);
   rotary = RotaryAt(places.positions, frequencies, attention.rope.scale, runtime.dtype,
-                    attention.head_dim / 2 - frequencies.numel());
+                    attention.rotary ? attention.head_dim / 2 - frequencies.numel() : 0);
   if (attention.pair_order.defined()) pair_order = attention.pair_order.to(runtime.device);
 }
 
 Tensor Batch::Embedded(const Checkpoint& checkpoint, const Runtime& runtime) const {
   const Tensor rows = checkpoint.Embedding().index_select(0, tokens);
-  return rows.to(runtime.device).to(runtime.dtype).mul_(checkpoint.config().embedding_scale);
+  const ModelConfig& config = checkpoint.config();
+  const Tensor one = rows.to(runtime.device).to(runtime.dtype).mul_(config.embedding_scale);
+  return config.streams == 1 ? one : one.repeat({1, config.streams});
 }
 
 }  // namespace winnow

@@ -26,7 +26,7 @@ struct Batch {
 
   // The number of tokens in the batch.
   int64_t size() const { return tokens.numel(); }
-  // Returns the tokens' embeddings [tokens, hidden], which start the residual stream.
+  // Returns the tokens' embeddings once for each residual stream: [tokens, streams * hidden].
   Tensor Embedded(const Checkpoint& checkpoint, const Runtime& runtime) const;
 
   // Returns the KV cache rows and positions of the continuations, without the whole sequences.

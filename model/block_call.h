@@ -15,12 +15,17 @@ struct LayerPass {
   const LayerCache* cache = nullptr;  // null when there is no KV cache
   MoeObserver observer;               // may be empty; a dense layer never calls it
   int64_t slice_tokens = INT64_MAX;   // the most tokens in a feed-forward block at once
+  // int32 [tokens, ModelConfig::kept_choices], or undefined: where an indexer leaves its choices
+  // for the later layers that reuse them.
+  Tensor choices;
 };
 
 // Everything that a running block can use, apart from its input and its own weights.
 struct BlockCall {
-  const Tensor& stream;  // the residual stream [tokens, hidden]; the block's input is its norm
-  const Batch& batch;    // may be empty for a block that does not mix tokens
+  // The residual stream [tokens, hidden], whose norm is the block's input. Behind a connection, a
+  // layer's last block gets zeros to add to.
+  const Tensor& stream;
+  const Batch& batch;  // may be empty for a block that does not mix tokens
   // The tensors that Block::Cache() asked for, each with a first axis of one row per sequence. It
   // is empty when there is no KV cache.
   std::span<const Tensor> cache;

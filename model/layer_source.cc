@@ -21,6 +21,10 @@ Tensor LayerSource::Gain(const ExpectedWeight& weight) const {
   return weight.name.empty() ? Tensor() : LoadGain(read(weight), config, runtime);
 }
 
+Tensor LayerSource::Matrix(const ExpectedWeight& weight) const {
+  return weight.name.empty() ? Tensor() : LoadWeight(read(weight), runtime);
+}
+
 Projection LayerSource::Joined(const std::vector<ExpectedLinear>& maps) const {
   std::vector<Tensor> weights;
   std::vector<Tensor> biases;

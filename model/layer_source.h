@@ -17,8 +17,8 @@ struct Projection {
 // Returns [tokens, out] for `x` [tokens, in]. The outputs of several maps stand side by side.
 Tensor Project(const Tensor& x, const Projection& projection, const Runtime& runtime);
 
-// Loads one layer's weights for its blocks. Decoded(), In() and Gain() return an undefined tensor
-// for a weight that the model lacks.
+// Loads one layer's weights for its blocks. Decoded(), In(), Gain() and Matrix() return an
+// undefined tensor for a weight that the model lacks.
 struct LayerSource {
   std::function<Tensor(const ExpectedWeight&)> read;  // as Checkpoint::Weight() gives it
   const ModelConfig& config;
@@ -30,6 +30,8 @@ struct LayerSource {
   Tensor In(const ExpectedWeight& weight, at::ScalarType type) const;
   // Reads a norm's weight, and returns LoadGain() of it.
   Tensor Gain(const ExpectedWeight& weight) const;
+  // Loads one matrix for Linear().
+  Tensor Matrix(const ExpectedWeight& weight) const;
   // Loads linear maps that share an input as one Projection, with their outputs side by side.
   Projection Joined(const std::vector<ExpectedLinear>& maps) const;
 };

@@ -9,8 +9,11 @@ namespace winnow {
 
 // One block of a layer, with its weights loaded.
 struct LoadedBlock {
-  Tensor gain;  // [hidden]: the gain of the RMS norm before the block
-  BlockFunction run;
+  TapFunction tap;      // its connection to the streams; empty if there is one stream
+  Tensor gain;          // [hidden]: of the RMS norm before the block; undefined if there is none
+  BlockFunction input;  // from Block::LoadInput(); mostly empty
+  BlockFunction run;    // empty in a model's ending
+  Tensor output_gain;   // [hidden]: of the RMS norm after the block; mostly undefined
 };
 
 // One decoder layer of a variant, loaded for a runtime.
@@ -31,6 +34,8 @@ bool StaysMapped(const ModelConfig& config, at::ScalarType stored, const Runtime
 LayerWeights LoadTrunk(const LayerSource& source, int layer);
 // Loads the blocks of one of the variant's layers, and leaves its router and experts empty.
 LayerWeights LoadTrunk(const Variant& variant, int layer, const Runtime& runtime);
+// Loads what turns the residual streams into the head's input, for FinalStates().
+LoadedBlock LoadEnding(const Checkpoint& checkpoint, const Runtime& runtime);
 // Loads the router of one of the variant's MoE layers, with its biases and its slots' experts.
 Router LoadRouter(const Variant& variant, int layer, const Runtime& runtime);
 // Loads the experts [first, end) of one layer, as the variant's plan has them.

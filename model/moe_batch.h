@@ -12,14 +12,17 @@ struct MoeBatch {
   int64_t first_token;     // the batch's offset among all the tokens of the pass
   const Runtime& runtime;  // `runtime` and `weights` are for winnow's own use
   const LayerWeights& weights;
-  Tensor input;             // [tokens, hidden]
+  Tensor input;             // [tokens, hidden]: what the experts read
   Tensor router_logits;     // [tokens, slots]; float64 when the arithmetic is float32
   Routing routing;          // its gates are as the model applies them
   Tensor outputs;           // [tokens * k, hidden]: ungated, in the routing's rows
   RoutedStatistics routed;  // the norms of the outputs, and their sums for each slot
+  // bool [tokens, slots]: the slots that a table gives to each token, whatever its logits are. It
+  // is undefined in a layer without such a table.
+  Tensor table_slots;
 
   // The block itself, which gives the experts' weights and their neurons' activations.
-  MoeBlock block() const { return {weights, runtime}; }
+  MoeBlock block() const { return {weights, runtime, table_slots}; }
   // Spreads `values` [tokens, k] over float64 [tokens, slots], with 0 where a slot is not selected.
   Tensor BySlot(const Tensor& values) const {
     return winnow::BySlot(values, routing, router_logits.size(1));

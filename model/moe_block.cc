@@ -12,6 +12,8 @@ Tensor LoadedExpert::Activations(const Tensor& x) const {
 
 Tensor LoadedExpert::Output(const Tensor& x) const { return RunExpert(x, bank_, index_, runtime_); }
 
+int64_t MoeBlock::output_size() const { return weights_.router.expert_size(); }
+
 const RouterRule& MoeBlock::rule() const { return weights_.router.rule; }
 
 Tensor MoeBlock::SelectionBias() const {
@@ -20,24 +22,25 @@ Tensor MoeBlock::SelectionBias() const {
 }
 
 Tensor MoeBlock::Logits(const Tensor& x) const {
-  return RouterLogits(x, weights_.router, runtime_);
+  return Restricted(RouterLogits(x, weights_.router, runtime_), TableSlots(x, weights_.router));
 }
 
 Tensor MoeBlock::Scores(const Tensor& logits) const { return SlotScores(logits, rule()); }
 
 Routing MoeBlock::Route(const Tensor& logits) const {
-  return winnow::Route(logits, weights_.router, runtime_);
+  return winnow::Route(Restricted(logits, allowed_), weights_.router, runtime_);
 }
 
 Routing MoeBlock::RouteWithout(const Tensor& absent, const Tensor& logits) const {
-  return winnow::RouteWithout(absent, logits, weights_.router, runtime_);
+  return winnow::RouteWithout(absent, Restricted(logits, allowed_), weights_.router, runtime_);
 }
 
 Routing MoeBlock::RouteTo(const Tensor& selected, const Tensor& gates) const {
   return SortChoices(selected, gates, weights_.router);
 }
 
-Tensor MoeBlock::RunChoices(const Tensor& x, Routing& routing) const {
+Tensor MoeBlock::RunChoices(const Tensor& input, Routing& routing) const {
+  const Tensor x = ExpertInput(input, output_size());
   if (!rule().gates_input) return weights_.experts.Run(x, routing, runtime_);
   const Tensor inputs =
       (x.unsqueeze(1) * routing.gates.to(x.scalar_type()).unsqueeze(2)).flatten(0, 1);

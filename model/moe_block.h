@@ -1,5 +1,10 @@
 // The router and the routed experts of one layer, for a statistic or a strategy to run on inputs of
 // its own choice. All tensors are on the device. Inputs are in the type of the model's activations.
+//
+// An input `x` is [tokens, hidden] in most families. In Gemma 4, in Nemotron with latent experts
+// and in DeepSeek-V4's first layers, the router needs more than the experts read. There a row of
+// BlockInputs::input or Examples::x has further columns after the experts' `hidden`. So pass whole
+// rows of those to the router. The experts take them whole or cut.
 #pragma once
 
 #include <functional>
@@ -53,18 +58,21 @@ struct BlockGradients {
 class MoeBlock {
  public:
   // Only winnow makes one.
-  MoeBlock(const LayerWeights& weights, const Runtime& runtime)
-      : weights_(weights), runtime_(runtime) {}
+  MoeBlock(const LayerWeights& weights, const Runtime& runtime, Tensor allowed = {})
+      : weights_(weights), runtime_(runtime), allowed_(std::move(allowed)) {}
 
+  // Returns the size of an expert's output, which is MoeShape::hidden.
+  int64_t output_size() const;
   // Returns the rule by which the router chooses slots and computes their gates.
   const RouterRule& rule() const;
   // Returns the float64 bias [slots] that the router adds to the scores when it chooses slots. The
   // gates do not include it. It is undefined in a family that has no such bias.
   Tensor SelectionBias() const;
 
-  // Returns the router's logits [tokens, slots] for `x` [tokens, hidden].
+  // Returns the router's logits [tokens, slots] for `x`. Where a table gives each token its slots,
+  // the other slots' logits are so low that their gates would be 0.
   Tensor Logits(const Tensor& x) const;
-  // Returns [tokens, slots]: the softmax or the sigmoid of the logits, as rule() says.
+  // Returns [tokens, slots]: the function of the logits that rule() names, such as the softmax.
   Tensor Scores(const Tensor& logits) const;
   // Returns the choices and gates that the model makes from these logits.
   Routing Route(const Tensor& logits) const;
@@ -76,13 +84,14 @@ class MoeBlock {
   // Returns [tokens * k, hidden]: the ungated output of each choice, in the routing's rows. If
   // rule().gates_input is true, it multiplies the inputs by the gates, and sets the gates in
   // `routing` to 1.
-  Tensor RunChoices(const Tensor& x, Routing& routing) const;
+  Tensor RunChoices(const Tensor& input, Routing& routing) const;
   // Calls `visit` with each expert in turn. Where memory is short, only a few are loaded at a time.
   void ForEachExpert(const std::function<void(const LoadedExpert&)>& visit) const;
 
  private:
   const LayerWeights& weights_;
   const Runtime& runtime_;
+  Tensor allowed_;  // MoeBatch::table_slots, in the block of a batch
 };
 
 }  // namespace winnow

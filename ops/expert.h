@@ -7,12 +7,12 @@
 namespace winnow {
 
 // The weights of one expert, which computes f(x) = down (activation(gate x) * up x). A dense
-// layer's feed-forward block is stored as an Expert too.
+// layer's feed-forward block is stored as an Expert too. `hidden` is MoeShape::hidden.
 struct Expert {
-  Tensor gate;  // [width, hidden]
+  Tensor gate;  // [width, hidden]; undefined in Nemotron, where f(x) = down activation(up x)
   Tensor up;    // [width, hidden]
   Tensor down;  // [hidden, width]
-  // Each bias has an entry for each row of its matrix. Either all three are defined, or none is.
+  // Each bias has an entry for each row of its matrix. Either every matrix has one, or none has.
   Tensor gate_bias;
   Tensor up_bias;
   Tensor down_bias;

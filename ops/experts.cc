@@ -1,5 +1,6 @@
 #include "ops/experts.h"
 
+#include <ATen/ops/gelu.h>
 #include <ATen/ops/silu.h>
 
 #include "ops/autograd.h"
@@ -16,8 +17,11 @@ namespace {
 
 Tensor ActivationsPlain(const Tensor& x, const Expert& expert, Activation activation,
                         const Runtime& runtime) {
-  return Activate(Biased(Linear(x, expert.gate, runtime), expert.gate_bias),
-                  Biased(Linear(x, expert.up, runtime), expert.up_bias), activation);
+  const auto linear = [&](const Tensor& weight, const Tensor& bias) {
+    return weight.defined() ? Biased(Linear(x, weight, runtime), bias) : Tensor();
+  };
+  return Activate(linear(expert.gate, expert.gate_bias), linear(expert.up, expert.up_bias),
+                  activation);
 }
 
 Tensor RunExpertsPlain(const Tensor& x, const Routing& routing, const ExpertBank& bank,
@@ -46,12 +50,36 @@ void Multiply(const ProductTask& task, cpu::Multiplier& multiplier, const Tensor
   }
 }
 
+// Turns `gate` into the activations. It may overwrite `up`.
+void ActivateRow(Activation activation, float* gate, float* up, int64_t count) {
+  switch (activation.kind) {
+    case Activation::kSilu:
+      if (std::isfinite(activation.limit)) {
+        for (int64_t i = 0; i < count; ++i) cuda::Limit(activation.limit, gate[i], up[i]);
+      }
+      return cpu::Gate(gate, up, count);
+    case Activation::kGelu:
+      // gelu(g) = silu(s g) / s, which lets it use the same vector code.
+      for (int64_t i = 0; i < count; ++i) {
+        cuda::Limit(activation.limit, gate[i], up[i]);
+        const float slope = cuda::GeluSlope(gate[i]);
+        gate[i] *= slope;
+        up[i] /= slope;
+      }
+      return cpu::Gate(gate, up, count);
+    case Activation::kClamped:
+    case Activation::kSquaredRelu:
+      for (int64_t i = 0; i < count; ++i)
+        gate[i] = cuda::Activated<float>(activation, activation.gated() ? gate[i] : 0, up[i]);
+  }
+}
+
 // float32 [rows, width]. Neither the gathered rows nor the two products leave the cache.
 Tensor ActivationsCpu(const Tensor& x, const Tensor& sources, std::span<const int64_t> ends,
                       std::span<const Expert> experts, Activation activation,
                       CpuProducts products) {
-  TORCH_CHECK(ends.size() == experts.size() && experts[0].gate.size(1) == x.size(1));
-  const int64_t width = experts[0].gate.size(0);
+  TORCH_CHECK(ends.size() == experts.size() && experts[0].up.size(1) == x.size(1));
+  const int64_t width = experts[0].up.size(0);
   Tensor out = at::empty({ends.back(), width}, at::kFloat);
   auto* all = out.data_ptr<float>();
   const auto activate = [&](const ProductTask& task, cpu::Multiplier& multiplier) {
@@ -59,19 +87,10 @@ Tensor ActivationsCpu(const Tensor& x, const Tensor& sources, std::span<const in
     up.resize(std::max<size_t>(up.size(), task.rows * task.columns));
     float* gate = all + task.row * width + task.column;
     const Expert& expert = experts[task.group];
-    Multiply(task, multiplier, expert.gate, expert.gate_bias, gate, width);
+    if (activation.gated()) Multiply(task, multiplier, expert.gate, expert.gate_bias, gate, width);
     Multiply(task, multiplier, expert.up, expert.up_bias, up.data(), task.columns);
-    for (int64_t row = 0; row < task.rows; ++row, gate += width) {
-      const float* ups = &up[row * task.columns];
-      switch (activation) {
-        case Activation::kSilu:
-          cpu::Gate(gate, ups, task.columns);
-          break;
-        case Activation::kClamped:
-          std::transform(gate, gate + task.columns, ups, gate, cuda::ClampedGate);
-          break;
-      }
-    }
+    for (int64_t row = 0; row < task.rows; ++row, gate += width)
+      ActivateRow(activation, gate, &up[row * task.columns], task.columns);
   };
   ForEachProductTask(x.to(at::kFloat).contiguous(), sources, ends, width, products, activate);
   return out;
@@ -138,33 +157,42 @@ KernelCheck routed_experts({"experts", Applies, ExpertsProblem, CheckedShapes});
 
 // Makes room for `count` experts like this one.
 void AllocateStacks(ExpertBank& bank, int64_t count, const Expert& like, const Runtime& runtime) {
-  const int64_t width = like.gate.size(0);
-  const int64_t hidden = like.gate.size(1);
-  bank.gate_up = at::empty({count, 2 * width, hidden}, runtime.options());
+  const int64_t width = like.up.size(0);
+  const int64_t hidden = like.up.size(1);
+  const int64_t rows = bank.activation.gated() ? 2 * width : width;
+  bank.gate_up = at::empty({count, rows, hidden}, runtime.options());
   bank.down = at::empty({count, hidden, width}, runtime.options());
-  if (!like.gate_bias.defined()) return;
-  bank.gate_up_bias = at::empty({count, 2 * width}, runtime.options());
+  if (!like.up_bias.defined()) return;
+  bank.gate_up_bias = at::empty({count, rows}, runtime.options());
   bank.down_bias = at::empty({count, hidden}, runtime.options());
 }
 
 Expert InStacks(const ExpertBank& bank, int64_t e) {
-  const std::vector<Tensor> halves = bank.gate_up[e].chunk(2);
-  if (!bank.down_bias.defined()) return {halves[0], halves[1], bank.down[e]};
-  const std::vector<Tensor> biases = bank.gate_up_bias[e].chunk(2);
-  return {halves[0], halves[1], bank.down[e], biases[0], biases[1], bank.down_bias[e]};
+  const auto halves = [&](const Tensor& stack) -> std::vector<Tensor> {
+    return bank.activation.gated() ? stack[e].chunk(2) : std::vector{Tensor(), stack[e]};
+  };
+  const std::vector<Tensor> weights = halves(bank.gate_up);
+  if (!bank.down_bias.defined()) return {weights[0], weights[1], bank.down[e]};
+  const std::vector<Tensor> biases = halves(bank.gate_up_bias);
+  return {weights[0], weights[1], bank.down[e], biases[0], biases[1], bank.down_bias[e]};
 }
 
 }  // namespace
 
 Tensor Activate(const Tensor& gate, const Tensor& up, Activation activation) {
-  switch (activation) {
+  if (const double limit = activation.limit; std::isfinite(limit)) {
+    return Activate(gate.defined() ? gate.clamp_max(limit) : gate, up.clamp(-limit, limit),
+                    {activation.kind});
+  }
+  switch (activation.kind) {
     case Activation::kSilu:
       return at::silu(gate) * up;
-    case Activation::kClamped: {
-      const Tensor bounded = gate.clamp_max(cuda::kGateLimit);
-      return bounded * (bounded * cuda::kGateSlope).sigmoid() *
-             (up.clamp(-cuda::kGateLimit, cuda::kGateLimit) + 1);
-    }
+    case Activation::kClamped:
+      return gate * (gate * cuda::kGateSlope).sigmoid() * (up + 1);
+    case Activation::kGelu:
+      return at::gelu(gate, "tanh") * up;
+    case Activation::kSquaredRelu:
+      return up.relu().square();
   }
   TORCH_CHECK(false, "no such activation");
 }
@@ -190,9 +218,10 @@ ExpertBank LoadExperts(int64_t count, const std::function<Expert(int64_t)>& stor
   return bank;
 }
 
-Tensor Activations(const Tensor& x, const ExpertBank& bank, int64_t expert,
+Tensor Activations(const Tensor& input, const ExpertBank& bank, int64_t expert,
                    const Runtime& runtime) {
   const Expert& weights = bank.each.at(expert);
+  const Tensor x = ExpertInput(input, weights.up.size(1));
   if (Tracked(x) || bank.tracked || !activations.Allows(runtime))
     return ActivationsPlain(x, weights, bank.activation, runtime);
   if (runtime.gpu_kernels()) {
@@ -237,7 +266,7 @@ ExpertBank RandomExperts(int64_t count, ProblemInputs& inputs) {
     }
     return expert;
   };
-  return LoadExperts(count, draw, shape.extras ? Activation::kClamped : Activation::kSilu,
+  return LoadExperts(count, draw, shape.extras ? Activation{Activation::kClamped, 7} : Activation(),
                      inputs.runtime());
 }
 

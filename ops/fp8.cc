@@ -5,8 +5,6 @@
 namespace winnow {
 namespace {
 
-constexpr double kLargest = 448;
-
 // A float32 copy of the matrix, on whose parts `apply` has been called with their scales. No tensor
 // holds a scale for every element.
 template <typename Apply>
@@ -34,7 +32,7 @@ Tensor DecodeFp8(const Tensor& codes, const Tensor& scales, Fp8Block block) {
 Tensor EncodeFp8(const Tensor& weight, const Tensor& scales, Fp8Block block) {
   return WithScales(weight, scales, block,
                     [](const Tensor& part, const Tensor& by) { part.div_(by); })
-      .clamp_(-kLargest, kLargest)
+      .clamp_(-kLargestFp8, kLargestFp8)
       .to(at::kFloat8_e4m3fn);
 }
 
@@ -47,7 +45,7 @@ Tensor Fp8Scales(const Tensor& weight, Fp8Block block, bool power_of_two) {
                              .reshape({down, block.rows, across, block.columns})
                              .amax({1, 3})
                              .to(at::kFloat);
-  const Tensor scales = (largest / kLargest).masked_fill_(largest == 0, 1);
+  const Tensor scales = (largest / kLargestFp8).masked_fill_(largest == 0, 1);
   return power_of_two ? scales.to(at::kDouble).log2_().ceil_().exp2_().to(at::kFloat) : scales;
 }
 

@@ -7,6 +7,8 @@
 
 namespace winnow {
 
+inline constexpr double kLargestFp8 = 448;
+
 // The size of a block of a matrix that shares one scale. Blocks at the last rows and columns may be
 // smaller.
 struct Fp8Block {

@@ -88,6 +88,20 @@ Rotary RotaryAt(const Tensor& positions, const Tensor& frequencies, double scale
   return {finished(angles.cos(), 1), finished(angles.sin(), 0)};
 }
 
+Tensor Rotated(const Tensor& heads, const Rotary& rotary, int64_t first, bool interleaved) {
+  const int64_t pairs = rotary.cos.size(1);
+  const int64_t axis = interleaved ? 3 : 2;  // along which a pair's two numbers lie
+  const Tensor part = heads.narrow(2, first, 2 * pairs).to(AccumulationType(heads.scalar_type()));
+  const std::vector<Tensor> two =
+      (interleaved ? part.unflatten(2, {pairs, 2}) : part.unflatten(2, {2, pairs})).unbind(axis);
+  const Tensor cos = rotary.cos.unsqueeze(1);
+  const Tensor sin = rotary.sin.unsqueeze(1);
+  const Tensor turned = at::stack({two[0] * cos - two[1] * sin, two[1] * cos + two[0] * sin}, axis);
+  return at::cat({heads.slice(2, 0, first), turned.flatten(2).to(heads.scalar_type()),
+                  heads.slice(2, first + 2 * pairs)},
+                 2);
+}
+
 void NormAndRotate(const Qkv& qkv, const QkNorm& norm, const Rotary& rotary,
                    const Runtime& runtime) {
   if (Tracked(qkv.joined, norm.query, norm.key) || !norm_and_rotate.Allows(runtime)) {

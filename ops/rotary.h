@@ -17,6 +17,11 @@ struct Rotary {
 Rotary RotaryAt(const Tensor& positions, const Tensor& frequencies, double scale,
                 at::ScalarType dtype, int64_t unturned = 0);
 
+// Returns `heads` [tokens, heads, size] with the pairs of `rotary` turned. They are the columns
+// from `first` on: neighbours if `interleaved`, and otherwise i and i + pairs. It uses plain
+// operations.
+Tensor Rotated(const Tensor& heads, const Rotary& rotary, int64_t first, bool interleaved);
+
 // A batch's queries, keys and values, side by side as one product gives them.
 struct Qkv {
   Tensor joined;  // contiguous [tokens, heads + 2 * kv_heads, head_dim]

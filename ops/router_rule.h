@@ -3,7 +3,7 @@
 namespace winnow {
 
 // The function that turns a token's router logits into a score for each slot.
-enum class RouterScore { kSoftmax, kSigmoid };
+enum class RouterScore { kSoftmax, kSigmoid, kRootOfSoftplus };
 
 // How a family's router turns a token's logits into its chosen slots and their gates.
 struct RouterRule {
@@ -18,6 +18,7 @@ struct RouterRule {
   int group_top = 1;
   bool in_float32 = false;   // whether the logits are float32 even when the arithmetic is narrower
   bool gates_input = false;  // whether a gate scales its expert's input, and not the output
+  double added_to_sum = 0;   // is added to the sum that the gates are divided by
 };
 
 }  // namespace winnow

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include <ATen/ops/softplus.h>
+
 #include "ops/autograd.h"
 #include "ops/gpu/forms.h"
 #include "ops/host_elements.h"
@@ -131,7 +133,41 @@ Tensor WithinBestGroups(const Tensor& keys, const RouterRule& rule) {
       .flatten(1);
 }
 
+// A token's id is written as digits in this base, which every floating-point type holds exactly.
+constexpr int64_t kDigitBase = 256;
+
+Tensor DigitValues(at::Device device) {
+  return Indices(std::array<int64_t, kTokenColumns>{1, kDigitBase, kDigitBase * kDigitBase},
+                 device);
+}
+
 }  // namespace
+
+Tensor WithTokens(const Tensor& x, const Tensor& tokens) {
+  const Tensor digits = tokens.unsqueeze(1).floor_divide(DigitValues(tokens.device())) % kDigitBase;
+  return at::cat({x, digits.to(x.device()).to(x.scalar_type())}, 1);
+}
+
+Tensor RouterInput(const Tensor& x, const Router& router) {
+  const int64_t hidden = router.weight.size(1);
+  const int64_t columns =
+      router.first_column + hidden + (router.table.defined() ? kTokenColumns : 0);
+  TORCH_CHECK(x.size(1) == columns, "the router needs its block's whole input, of ", columns,
+              " columns, and was given ", x.size(1));
+  return columns == hidden ? x : x.narrow(1, router.first_column, hidden).contiguous();
+}
+
+Tensor TableSlots(const Tensor& x, const Router& router) {
+  if (!router.table.defined()) return {};
+  const Tensor tokens = (x.slice(1, -kTokenColumns).to(at::kLong) * DigitValues(x.device())).sum(1);
+  return x.new_zeros({x.size(0), router.weight.size(0)}, at::kBool)
+      .scatter_(1, router.table.index_select(0, tokens), true);
+}
+
+// The value is finite, so that these slots still come before those that RouteWithout() removes.
+Tensor Restricted(const Tensor& logits, const Tensor& allowed) {
+  return allowed.defined() ? logits.masked_fill(allowed.logical_not(), -1e4) : logits;
+}
 
 Tensor LoadRouter(const Tensor& weight, const RouterRule& rule, const Runtime& runtime) {
   const bool widen = rule.in_float32 && at::elementSize(runtime.dtype) == 2;
@@ -140,8 +176,9 @@ Tensor LoadRouter(const Tensor& weight, const RouterRule& rule, const Runtime& r
 
 Tensor RouterLogits(const Tensor& x, const Router& router, const Runtime& runtime) {
   const Tensor& weight = router.weight;
-  return Biased(weight.element_size() > 2 ? x.to(weight.scalar_type()).mm(weight.t())
-                                          : Linear(x, weight, runtime),
+  const Tensor input = RouterInput(x, router);
+  return Biased(weight.element_size() > 2 ? input.to(weight.scalar_type()).mm(weight.t())
+                                          : Linear(input, weight, runtime),
                 router.bias);
 }
 
@@ -152,6 +189,7 @@ Routing Route(const Tensor& logits, const Router& router, const Runtime& runtime
   if (by_logits && rule.score == RouterScore::kSoftmax) {
     Routing routing = TopOfSoftmax(logits, router, runtime);
     if (rule.scale != 1) routing.gates.mul_(rule.scale);
+    if (router.slot_scales.defined()) routing.gates.mul_(router.slot_scales.take(routing.selected));
     return routing;
   }
   // The same kernels choose and sort, by keys that pose as logits.
@@ -160,7 +198,7 @@ Routing Route(const Tensor& logits, const Router& router, const Runtime& runtime
   Tensor keys = by_logits ? wide : Biased(scores.clone(), router.selection_bias);
   if (grouped) keys = WithinBestGroups(keys, rule);
   Routing routing = TopOfSoftmax(keys, router, runtime);
-  routing.gates = GatesOf(scores, routing.selected, rule).to(at::kFloat);
+  routing.gates = GatesOf(scores, routing.selected, router).to(at::kFloat);
   return routing;
 }
 
@@ -175,12 +213,23 @@ Routing RouteWithout(const Tensor& absent, const Tensor& logits, Router router,
 }
 
 Tensor SlotScores(const Tensor& logits, const RouterRule& rule) {
-  return rule.score == RouterScore::kSoftmax ? logits.softmax(1) : logits.sigmoid();
+  switch (rule.score) {
+    case RouterScore::kSoftmax:
+      return logits.softmax(1);
+    case RouterScore::kSigmoid:
+      return logits.sigmoid();
+    case RouterScore::kRootOfSoftplus:
+      return at::softplus(logits).clamp_min(1e-30).sqrt();  // the root has no gradient at 0
+  }
+  TORCH_CHECK(false, "no such router score");
 }
 
-Tensor GatesOf(const Tensor& scores, const Tensor& selected, const RouterRule& rule) {
+Tensor GatesOf(const Tensor& scores, const Tensor& selected, const Router& router) {
+  const RouterRule& rule = router.rule;
   Tensor gates = scores.gather(1, selected);
-  if (rule.renormalize) gates = gates / gates.sum(1, /*keepdim=*/true).clamp_min(rule.least_sum);
+  if (rule.renormalize)
+    gates = gates / (gates.sum(1, /*keepdim=*/true) + rule.added_to_sum).clamp_min(rule.least_sum);
+  if (router.slot_scales.defined()) gates = gates * router.slot_scales.take(selected);
   return gates * rule.scale;
 }
 

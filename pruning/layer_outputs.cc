@@ -26,7 +26,7 @@ Tensor Contenders(const Tensor& logits, const Tensor& absent, const Tensor& sele
   const RouterRule& rule = block.rule();
   Tensor keys = logits.to(at::kDouble);
   if (const Tensor bias = block.SelectionBias(); bias.defined()) {
-    keys = rule.score == RouterScore::kSoftmax ? SharesOfPresent(keys, absent) : keys.sigmoid();
+    keys = rule.score == RouterScore::kSoftmax ? SharesOfPresent(keys, absent) : block.Scores(keys);
     keys += bias;
   }
   Tensor contends = keys >= keys.gather(1, selected).amin(1, /*keepdim=*/true);
@@ -41,9 +41,9 @@ Tensor Contenders(const Tensor& logits, const Tensor& absent, const Tensor& sele
 
 LayerOutputs::LayerOutputs(const Tensor& x, Tensor weights, const MoeBlock& block)
     : block_(block), weights_(std::move(weights)), logits_(block.Logits(x)) {
-  const int64_t width = std::min(kWidth, x.size(1));
-  const Tensor projection =
-      width < x.size(1) ? RandomSigns(x.size(1), width).to(x.device()) : Tensor();
+  const int64_t size = block.output_size();
+  const int64_t width = std::min(kWidth, size);
+  const Tensor projection = width < size ? RandomSigns(size, width).to(x.device()) : Tensor();
   outputs_ = x.new_empty({x.size(0), logits_.size(1), width}, at::kFloat);
   const Tensor scores = block.Scores(logits_).to(x.scalar_type());
   block.ForEachExpert([&](const LoadedExpert& expert) {

@@ -28,9 +28,8 @@ int StepOf(const Method& method, const ModelConfig& config) {
 
 // What the stored format asks of a width, if its blocks are to be whole.
 int FormatMultiple(const ModelConfig& config) {
-  const std::vector<int64_t>& block = config.quantization.block;
-  if (block.empty()) return RequiredWidthMultiple(config);
-  return static_cast<int>(std::min<int64_t>(std::lcm(block[0], block[1]), config.expert_width));
+  const int64_t multiple = config.quantization.block_multiple;
+  return static_cast<int>(std::min<int64_t>(multiple, config.expert_width));
 }
 
 // Ascending. The model's own width is the last, unless the options fix another.

@@ -14,7 +14,7 @@ namespace winnow {
 // One MoE block of the original model, with its inputs for all tokens of a sample, on the device.
 struct BlockInputs {
   MoeBlock block;
-  Tensor input;          // [tokens, hidden]
+  Tensor input;          // a row for each token, as MoeBlock describes it
   Tensor mean_squares;   // float32 [tokens]: of the residual stream after this layer
   Tensor token_weights;  // float32 [tokens], of mean 1: from the weights of the data sources
 };

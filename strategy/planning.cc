@@ -10,6 +10,7 @@
 #include "io/crash_site.h"
 #include "io/hash.h"
 #include "strategy/budget.h"
+#include "strategy/mtp_cut.h"
 #include "strategy/narrowing/outline.h"
 #include "strategy/repairing/repair_walk.h"
 
@@ -148,6 +149,8 @@ Plan Propose(const Method& method, const Budget& budget, const PlanInputs& input
       WarnOfAwkwardShape(method, {.shapes = {shape}}, config);
     OutlineNarrowing(plan, shape.width, *narrowing, budget.seed, inputs);
   }
+  plan.mtp.drop = method.options.IsOn("drop_mtp");
+  ChooseMtpExperts(plan, inputs);
   return plan;
 }
 
@@ -264,9 +267,11 @@ std::string HashOfGroups(const Plan& plan) {
 Plan MakePlan(const Method& method, const Budget& budget, const PlanInputs& inputs) {
   Plan plan;
   OnLead([&] { plan = SavedOrProposed(method, budget, inputs); });
-  if (!FitsExperts(method)) return plan;
-  return Repaired(plan, {method.object->narrowing(), RepairOf(method.options)}, budget.seed,
-                  inputs);
+  if (FitsExperts(method))
+    plan =
+        Repaired(plan, {method.object->narrowing(), RepairOf(method.options)}, budget.seed, inputs);
+  OnLead([&] { MeasureMtp(plan, inputs); });
+  return plan;
 }
 
 void WarnOfUnusedExperts(const Statistics& statistics) {

@@ -14,7 +14,9 @@ std::vector<OptionSpec> OptionsOfEveryMethod() {
   std::vector<OptionSpec> options = {
       {"multiple_of", "0",
        "round the number kept up to a multiple of this (slim: down), for serving engines"},
-      OptionSpec::Switch("protect", "neither drop nor merge the few experts with huge outputs")};
+      OptionSpec::Switch("protect", "neither drop nor merge the few experts with huge outputs"),
+      OptionSpec::Switch("drop_mtp",
+                         "leave the block for multi-token prediction out of an export")};
   for (const OptionSpec& option : RepairOptions()) options.push_back(option);
   return options;
 }

@@ -38,6 +38,15 @@ def own_caches(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True, scope="module")
+def no_plugin_stays():
+    """The model cards and configs of later tests in this process would list it."""
+    import winnow_internals  # after winnow_moe, which loads LibTorch
+
+    yield
+    assert winnow_internals.plugin_files() == []
+
+
 @pytest.fixture(scope="module")
 def own_processes():
     """Each command of the module's tests gets a process of build/winnow."""

@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "io/progress.h"
+#include "text/tokenizer/files.h"
 
 namespace winnow {
 
@@ -40,6 +41,8 @@ Tokens Codec::Encode(const std::string& text, bool add_special_tokens) {
   CheckIds(ids, "the tokenised text");
   return ids;
 }
+
+bool Codec::HasTokenizer() const { return TokenizerFile(folder_).has_value(); }
 
 bool Codec::HasChatTemplate() const {
   if (!has_chat_template_) has_chat_template_ = ChatTemplate::Exists(folder_);

@@ -27,7 +27,8 @@ class Codec {
   RenderedChat Render(const Chat& chat, const Json& template_args = Json::object());
   // Returns the text of the BOS token, or else of the EOS token; empty if the model has neither.
   const std::string& StartText();
-  bool HasTokenizer() const { return exists(folder_ / "tokenizer.json"); }
+  // Returns whether the model has a tokenizer.json or a tiktoken.model. Reads neither.
+  bool HasTokenizer() const;
   bool HasChatTemplate() const;
   // Throws an InputError, which calls the list `name`, if an id is outside the model's vocabulary.
   void CheckIds(const Tokens& ids, const std::string& name) const;

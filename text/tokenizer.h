@@ -10,14 +10,14 @@
 
 namespace winnow {
 
+class Encoding;
+
 // A BPE tokenizer, byte-level or SentencePiece-style, that gives the ids of the `tokenizers`
-// library. The const methods are thread-safe.
+// library or, for Kimi's models, of `tiktoken`. The const methods are thread-safe.
 class Tokenizer {
  public:
-  // Takes every stage from the folder's tokenizer.json, whatever class tokenizer_config.json names,
-  // and then adds the tokens that transformers adds. Its truncation and padding settings are
-  // ignored, as in transformers. Throws an InputError if tokenizer.json is absent or uses something
-  // unsupported.
+  // Reads the folder's tokenizer.json or, if it has none, its tiktoken.model. Throws an InputError
+  // if it has neither, or if the file uses something unsupported.
   explicit Tokenizer(const Path& model_folder);
   ~Tokenizer();
   Tokenizer(Tokenizer&&) noexcept;
@@ -35,8 +35,7 @@ class Tokenizer {
   int size() const;
 
  private:
-  struct Stages;
-  std::unique_ptr<const Stages> stages_;
+  std::unique_ptr<const Encoding> encoding_;
 };
 
 }  // namespace winnow

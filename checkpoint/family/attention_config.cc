@@ -10,7 +10,8 @@ void ReadHeads(const Json& json, const AttentionFamily& family, int hidden,
   config.heads = Count(json, "num_attention_heads");
   if (!family.plain_dim_key.empty()) {
     config.kv_heads = config.heads;
-    config.head_dim = Count(json, family.rotary_dim_key);
+    const bool absent = !config.rotary && Member(json, family.rotary_dim_key) == 0;
+    config.head_dim = absent ? 0 : Count(json, family.rotary_dim_key);
     config.plain_dim = Count(json, family.plain_dim_key);
   } else {
     config.kv_heads = Count(json, "num_key_value_heads", config.heads);
@@ -20,7 +21,8 @@ void ReadHeads(const Json& json, const AttentionFamily& family, int hidden,
     throw InputError("num_attention_heads ", config.heads,
                      " is not a multiple of num_key_value_heads ", config.kv_heads);
   }
-  if (config.head_dim % 2 != 0) throw InputError("head_dim ", config.head_dim, " is not even");
+  if (config.rotary && config.head_dim % 2 != 0)
+    throw InputError("head_dim ", config.head_dim, " is not even");
 }
 
 Tensor PairOrder(int64_t head_dim, int64_t pairs, bool interleaved) {
@@ -36,7 +38,13 @@ Tensor PairOrder(int64_t head_dim, int64_t pairs, bool interleaved) {
 
 AttentionConfig ReadAttention(const Json& json, const AttentionFamily& family, int hidden) {
   AttentionConfig config;
+  config.rotary = family.rotary &&
+                  (family.positions_key.empty() || Member(json, family.positions_key) == "rope");
   ReadHeads(json, family, hidden, config);
+  if (!config.rotary) {
+    config.rope.frequencies = at::empty({0}, at::kFloat);
+    return config;
+  }
   config.rope = ReadRope(json, config.head_dim, family.partial_rotary);
   config.pair_order = PairOrder(config.head_dim, config.rope.frequencies.numel(),
                                 family.interleaved_rotary || Flag(json, family.interleave_key));

@@ -1,4 +1,5 @@
-// The attention heads and their rotary positions, which all layers of a model share.
+// The attention heads and their rotary positions. All layers share them, unless
+// Family::per_layer is set.
 #pragma once
 
 #include "checkpoint/family/family.h"
@@ -10,8 +11,9 @@ namespace winnow {
 struct AttentionConfig {
   int heads = 0;
   int kv_heads = 0;
-  int head_dim = 0;   // the size of a head; in latent attention, of its rotary part alone
-  int plain_dim = 0;  // in latent attention, the size of a head's part without rotary positions
+  int head_dim = 0;    // the size of a head; in latent attention, of its rotary part alone
+  int plain_dim = 0;   // in latent attention, the size of a head's part without rotary positions
+  bool rotary = true;  // if false, `rope` has no frequencies
   Rope rope;
   // int64 [head_dim]: the permutation of a head's dimensions that puts each rotary pair at (i, i +
   // head_dim / 2), with the rotated pairs first. Undefined if they are in that order already.

@@ -1,65 +1,80 @@
 #include "checkpoint/family/block.h"
 
-#include <c10/util/Exception.h>
-
 #include "checkpoint/family/config.h"
-#include "checkpoint/family/config_values.h"
 
 namespace winnow {
 namespace {
-
-std::map<std::string, Block::Factory>& Factories() {
-  static std::map<std::string, Block::Factory> factories;
-  return factories;
-}
 
 std::string LayerCountReason(const ModelConfig& config) {
   return "num_hidden_layers is " + std::to_string(config.layers);
 }
 
-const BlockChoice& MixerOf(const Json& json, const ModelConfig& config, int layer) {
-  const AttentionFamily& family = config.family->attention;
-  const OtherMixer& other = family.other_mixer;
-  if (other.block.name.empty()) return family.mixer;
-  const bool by_interval = (layer + 1) % Count(json, other.interval_key, other.interval) != 0;
-  return IsOfLayerType(json, layer, config.layers, other.layer_type).value_or(by_interval)
-             ? other.block
-             : family.mixer;
+NormedBlock MakeStep(const LayerStep& step, const Json& json, const ModelConfig& config,
+                     int layer) {
+  const auto norm = [&](const std::string& name) -> ExpectedWeight {
+    if (name.empty()) return {};
+    return {name + ".weight",
+            {{config.hidden, "hidden_size"}},
+            step.block.name.empty() ? "" : LayerCountReason(config)};
+  };
+  return {norm(step.norm), MakePart<Block>(step.block, json, config, layer),
+          MakePart<Connection>(step.connection, json, config, layer), norm(step.output_norm)};
 }
 
 }  // namespace
 
-Block::Block(const BlockSetting& setting) : Block(LayerCountReason(setting.config)) {}
+WeightList::WeightList(const std::string& module, std::string reason)
+    : prefix_(module.empty() ? "" : module + "."), reason_(std::move(reason)) {}
 
-ExpectedWeight Block::Expect(const std::string& name, std::vector<Extent> extents) {
-  return weights_.emplace_back(ExpectedWeight{name, std::move(extents), reason_});
+WeightList::WeightList(const BlockSetting& setting)
+    : WeightList(setting.module, LayerCountReason(setting.config)) {}
+
+ExpectedWeight WeightList::Expect(const std::string& name, std::vector<Extent> extents,
+                                  ExpectedWeight::Kind kind) {
+  return weights_.emplace_back(ExpectedWeight{prefix_ + name, std::move(extents), reason_, kind});
 }
 
-ExpectedLinear Block::ExpectLinear(const std::string& name, const Extent& out, const Extent& in,
-                                   const std::string& bias_key) {
+ExpectedLinear WeightList::ExpectLinear(const std::string& name, const Extent& out,
+                                        const Extent& in, const std::string& bias_key) {
   ExpectedLinear linear{Expect(name + ".weight", {out, in})};
   if (bias_key.empty()) return linear;
-  linear.bias = weights_.emplace_back(ExpectedWeight{name + ".bias", {out}, bias_key + " is true"});
+  linear.bias =
+      weights_.emplace_back(ExpectedWeight{prefix_ + name + ".bias", {out}, bias_key + " is true"});
   return linear;
 }
 
-bool RegisterBlock(const std::string& name, Block::Factory factory) {
-  TORCH_CHECK(Factories().emplace(name, factory).second, "two blocks are called ", name);
-  return true;
+void WeightList::Include(const WeightList& part) {
+  weights_.insert(weights_.end(), part.weights_.begin(), part.weights_.end());
+}
+
+std::vector<ExpectedWeight> NormedBlock::weights() const {
+  std::vector<ExpectedWeight> all;
+  for (const ExpectedWeight& weight : {norm, output_norm}) {
+    if (!weight.name.empty()) all.push_back(weight);
+  }
+  for (const WeightList* part : std::array<const WeightList*, 2>{block.get(), connection.get()}) {
+    if (part != nullptr) all.insert(all.end(), part->weights().begin(), part->weights().end());
+  }
+  return all;
 }
 
 std::vector<std::vector<NormedBlock>> ReadBlocks(const Json& json, const ModelConfig& config) {
   std::vector<std::vector<NormedBlock>> layers(config.layers);
   for (int layer = 0; layer < config.layers; ++layer) {
-    const auto add = [&](const char* norm, const BlockChoice& choice) {
-      TORCH_CHECK(Factories().contains(choice.name), "no block is registered as ", choice.name);
-      layers[layer].push_back({{norm, {{config.hidden, "hidden_size"}}, LayerCountReason(config)},
-                               Factories().at(choice.name)({json, config, layer, choice.form})});
-    };
-    add("input_layernorm.weight", MixerOf(json, config, layer));
-    add("post_attention_layernorm.weight", {config.IsMoe(layer) ? "moe" : "dense"});
+    Json changed;
+    if (config.family->per_layer) {
+      changed = json;
+      changed.update(json.at("per_layer_config").at(std::to_string(layer)));
+    }
+    const Json& own = config.family->per_layer ? changed : json;
+    for (const LayerStep& step : config.family->steps(own, config, layer))
+      layers[layer].push_back(MakeStep(step, own, config, layer));
   }
   return layers;
+}
+
+NormedBlock ReadEnding(const Json& json, const ModelConfig& config) {
+  return MakeStep(config.family->ending, json, config, config.layers);
 }
 
 }  // namespace winnow

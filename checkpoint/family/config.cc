@@ -14,7 +14,7 @@ namespace {
 // In format 1 all layers have equally many router slots. It is written wherever that holds.
 constexpr int kCompactFormat = 2;
 constexpr const char* kCompactType = "winnow_compact";
-constexpr int kMostLayers = 10'000;
+constexpr int kMostStreams = 64;
 constexpr std::array kMtpKeys = {"num_nextn_predict_layers", "num_mtp_layers",
                                  "mtp_num_hidden_layers", "num_mtp_modules"};
 
@@ -82,10 +82,26 @@ Json WithDefaults(const Json& json, const Family& family) {
   return filled;
 }
 
+// What configs call each kind of activation, the usual name first.
+std::vector<std::string> ActivationNames(Activation::Kind kind) {
+  switch (kind) {
+    case Activation::kGelu:
+      return {"gelu_pytorch_tanh", "gelu_new"};
+    case Activation::kSquaredRelu:
+      return {"relu2"};
+    case Activation::kSilu:
+    case Activation::kClamped:
+      break;
+  }
+  return {"silu", "swish"};
+}
+
 void RefuseUnsupported(const Json& json, const Family& family) {
-  if (const auto act = Find<std::string>(json, "hidden_act");
-      act && *act != "silu" && *act != "swish") {
-    throw InputError("hidden_act '", *act, "' is not supported; only 'silu' is");
+  const std::vector<std::string> names = ActivationNames(family.activation);
+  if (const auto act = Find<std::string>(json, family.activation_key);
+      act && std::ranges::count(names, *act) == 0) {
+    throw InputError(family.activation_key, " '", *act, "' is not supported; only '", names[0],
+                     "' is");
   }
   for (const char* key : {"use_sliding_window", "mlp_bias"}) {
     if (key != family.dense_bias_key && Flag(json, key))
@@ -95,23 +111,15 @@ void RefuseUnsupported(const Json& json, const Family& family) {
     throw InputError("is_causal: ", Excerpt(json["is_causal"]),
                      " lets a token attend to later ones, which is not supported");
   }
-  if (!Member(json, "per_layer_config").empty()) {
+  if (!family.per_layer && !Member(json, "per_layer_config").empty()) {
     throw InputError("per_layer_config is not supported");
-  }
-  // Of the families with one kind of layer, transformers heeds this key in one.
-  if (family.model_types[0] == "qwen2_moe") {
-    for (const Json& type : Member(json, "layer_types")) {
-      if (type != "full_attention")
-        throw InputError("layer_types: ", Excerpt(type), " is not supported in this family");
-    }
   }
 }
 
 // Only a multimodal model has its decoder in text_config. Any other ignores that key.
 bool WrapsDecoder(const ModelConfig& config) {
   const Family& family = *config.family;
-  return family.wrapped.decoder != TensorRoots().decoder &&
-         config.model_type == family.model_types[0] &&
+  return family.multimodal && config.model_type == family.model_types[0] &&
          Member(config.json, "text_config").is_object();
 }
 
@@ -123,7 +131,10 @@ void ReadDecoder(const Json& json, ModelConfig& config) {
   const Family& family = *config.family;
   config.vocabulary = Count(json, "vocab_size");
   config.hidden = Count(json, "hidden_size");
-  config.layers = CheckCount(Get<int>(json, "num_hidden_layers"), "num_hidden_layers", kMostLayers);
+  config.layers = LayerCount(json);
+  if (!family.streams_key.empty())
+    config.streams =
+        CheckCount(Get<int>(json, family.streams_key), family.streams_key, kMostStreams);
   config.context = Count(json, "max_position_embeddings");
   config.attention = ReadAttention(json, family.attention, config.hidden);
   ReadExperts(json, config);
@@ -132,7 +143,11 @@ void ReadDecoder(const Json& json, ModelConfig& config) {
   config.dense_bias = Flag(json, family.dense_bias_key);
   config.head_bias = Flag(json, family.head_bias_key);
   config.tied_head = Flag(json, "tie_word_embeddings");
-  config.norm_epsilon = Positive(json, "rms_norm_eps", 1e-6);
+  config.norm_epsilon = Positive(json, family.epsilon_key, 1e-6);
+  config.activation.kind = family.activation;
+  if (Given(json, family.limit_key))
+    config.activation.limit = static_cast<float>(Positive(json, family.limit_key));
+  if (Given(json, family.logit_cap_key)) config.logit_cap = Positive(json, family.logit_cap_key);
   if (family.multipliers) {
     config.embedding_scale = Positive(json, "embedding_multiplier");
     config.residual_scale = Positive(json, "residual_multiplier");
@@ -149,11 +164,19 @@ void ReadDecoder(const Json& json, ModelConfig& config) {
   }
 }
 
+void ReadLayers(const Json& json, ModelConfig& config) {
+  config.blocks = ReadBlocks(json, config);
+  config.ending = ReadEnding(json, config);
+  for (int layer = 0; layer < config.layers; ++layer)
+    config.kept_choices = std::max(config.kept_choices, config.ReusedChoices(layer));
+}
+
 // Sets the keys that `json` has.
-void Restate(Json& json, const MoeFamily& moe, int experts) {
+void Restate(Json& json, const MoeFamily& moe, int experts, bool keeps_mtp) {
   for (const std::string& key : moe.count_keys) {
     if (Given(json, key)) json[key] = experts;
   }
+  if (keeps_mtp) return;
   for (const char* key : kMtpKeys) {
     if (Given(json, key)) json[key] = 0;
   }
@@ -195,8 +218,15 @@ void ModelConfig::RequireDecodable(const std::string& purpose) const {
   if (quantization.kind != Quantization::kOpaque) return;
   throw InputError(path, ": winnow cannot decode the quantisation ", quantization.name,
                    ", so it cannot ", purpose,
-                   "; it decodes FP8 and MXFP4. Make a pruning plan on the model that is not "
+                   " (see docs/quantization.md). Make a pruning plan on the model that is not "
                    "quantised, and apply that here with `winnow compress --plan`");
+}
+
+int64_t ModelConfig::ReusedChoices(int layer) const {
+  int64_t most = 0;
+  for (const NormedBlock& normed : blocks.at(layer))
+    most = std::max(most, normed.block->reused_choices());
+  return most;
 }
 
 SharedFate ModelConfig::FateOfShared() const {
@@ -257,15 +287,16 @@ ModelConfig ReadModelConfig(const Path& folder) {
     config.compact_slots = Uncompact(config.json);
     config.family = &FindFamily(config.json);
     config.model_type = config.json["model_type"];
-    const Json json = WithDefaults(DecoderConfig(config), *config.family);
+    Json json = WithDefaults(DecoderConfig(config), *config.family);
     RefuseUnsupported(json, *config.family);
-    config.quantization = ReadQuantization(json);
+    if (config.family->respell != nullptr) config.family->respell(json);
     ReadDecoder(json, config);
     ReadSpecialTokens(json, config);
     ReadSpecialTokens(config.json, config);  // a wrapper's win
     CheckSlots(config);
-    config.blocks = ReadBlocks(json, config);
+    ReadLayers(json, config);
   });
+  config.quantization = ReadQuantization(DecoderConfig(config), config.path);
   // If there is a generation config, transformers takes the stop tokens from that alone.
   bool has_stop_tokens = true;
   if (const Path path = folder / "generation_config.json"; exists(path)) {
@@ -280,11 +311,28 @@ ModelConfig ReadModelConfig(const Path& folder) {
   return config;
 }
 
-Json ExportedConfig(const ModelConfig& config, int experts, int width, const SlotMaps& slots) {
+ModelConfig MtpConfigOf(const ModelConfig& model) {
+  const Family& family = *model.family;
+  ModelConfig config{.path = model.path,
+                     .json = model.json,
+                     .model_type = model.model_type,
+                     .family = &family,
+                     .quantization = model.quantization};
+  Json json = WithDefaults(DecoderConfig(model), family);
+  json.update(ParseJson(family.mtp.config));
+  if (family.respell != nullptr) family.respell(json);
+  ReadDecoder(json, config);
+  config.mtp_layers = 0;
+  ReadLayers(json, config);
+  return config;
+}
+
+Json ExportedConfig(const ModelConfig& config, int experts, int width, const SlotMaps& slots,
+                    bool keeps_mtp) {
   Json json = config.json;
-  Restate(json, config.family->moe, experts);
+  Restate(json, config.family->moe, experts, keeps_mtp);
   if (Member(json, "text_config").is_object())
-    Restate(json["text_config"], config.family->moe, experts);
+    Restate(json["text_config"], config.family->moe, experts, keeps_mtp);
   if (width != config.expert_width)
     RestateWidth(WrapsDecoder(config) ? json["text_config"] : json, config, width);
   if (slots.empty()) return json;

@@ -39,7 +39,11 @@ struct ModelConfig {
   int mtp_layers = 0;  // for multi-token prediction, which the files may lack
   int context = 0;     // the most positions in a sequence
   std::vector<std::vector<NormedBlock>> blocks;  // by layer; only a last block has experts
+  NormedBlock ending;
+  int streams = 1;           // residual streams, each of `hidden` numbers
+  int64_t kept_choices = 0;  // the most ReusedChoices() of any layer
   AttentionConfig attention;
+  Activation activation;
   int dense_width = 0;  // 0 without a dense layer
   bool dense_bias = false;
   bool head_bias = false;
@@ -48,6 +52,7 @@ struct ModelConfig {
   double embedding_scale = 1;
   double residual_scale = 1;
   double logit_scale = 1;
+  double logit_cap = 0;  // 0 for none
 
   std::vector<int> moe_layers;  // ascending; none in a dense model
   int experts = 0;              // router slots per MoE layer; the most, if the layers differ
@@ -55,10 +60,22 @@ struct ModelConfig {
   int expert_width = 0;
   int shared_width = 0;  // 0 without a shared expert
   RouterRule router;
+  int latent = 0;              // the size of a narrower space that the routed experts work in, or 0
+  bool selection_bias = true;  // false if the config switches the family's off
+  std::vector<int> table_layers;  // the MoE layers in which a table gives each token its experts
 
   Tokens stop_tokens;
   std::optional<Token> start_token;  // what a text begins with, when the model writes its own
 
+  // Returns the numbers that the residual streams have for one token.
+  int64_t stream_size() const { return int64_t{streams} * hidden; }
+  // Returns the size of a routed expert's input and output.
+  int expert_size() const { return latent > 0 ? latent : hidden; }
+  // Returns whether the routed experts read the same input as the router, and their gated sum is
+  // part of their block's output as it is.
+  bool ExpertsAreDirect() const { return latent == 0 && !family->moe.own_norms; }
+  // Returns whether a table gives each token its experts in this layer.
+  bool HasTable(int layer) const { return std::ranges::binary_search(table_layers, layer); }
   // Returns whether this decoder layer has routed experts.
   bool IsMoe(int layer) const {
     return std::binary_search(moe_layers.begin(), moe_layers.end(), layer);
@@ -71,7 +88,7 @@ struct ModelConfig {
   // Returns whether both models have experts in the same layers, with outputs of the same size.
   // The experts' numbers and widths may differ.
   bool HasExpertsLike(const ModelConfig& other) const {
-    return moe_layers == other.moe_layers && hidden == other.hidden;
+    return moe_layers == other.moe_layers && expert_size() == other.expert_size();
   }
   // Returns a copy whose routed experts have this width, for counting their weights and work.
   ModelConfig WithWidth(int width) const {
@@ -79,6 +96,8 @@ struct ModelConfig {
     narrowed.expert_width = width;
     return narrowed;
   }
+  // Returns how many choices for each token this layer takes over from an earlier layer's indexer.
+  int64_t ReusedChoices(int layer) const;
   // Returns what becomes of the shared expert when the routed ones are narrowed.
   SharedFate FateOfShared() const;
   // Returns the shared expert's width in an export whose routed experts have `width` neurons.
@@ -106,14 +125,20 @@ struct ModelConfig {
 // that winnow's decoder would not honour.
 ModelConfig ReadModelConfig(const Path& folder);
 
+// Returns the config of the model's block for multi-token prediction, as that of a small decoder.
+// The family must have an MtpFamily::config.
+ModelConfig MtpConfigOf(const ModelConfig& model);
+
 // Returns the part of a config.json that describes the decoder: its text_config if it has one, and
 // otherwise all of it.
 Json TextConfig(const Json& json);
 
-// Returns the config.json of an export that has `experts` router slots, experts of `width` neurons,
-// and no multi-token prediction. If `slots` is empty, nothing else changes. Otherwise the result is
-// a compact checkpoint's config, whose model_type no other loader knows.
-Json ExportedConfig(const ModelConfig& config, int experts, int width, const SlotMaps& slots);
+// Returns the config.json of an export that has `experts` router slots and experts of `width`
+// neurons. It has no multi-token prediction, unless it `keeps_mtp`. If `slots` is empty, nothing
+// else changes. Otherwise the result is a compact checkpoint's config, whose model_type no other
+// loader knows.
+Json ExportedConfig(const ModelConfig& config, int experts, int width, const SlotMaps& slots,
+                    bool keeps_mtp = false);
 
 // Returns what the names of the weight files begin with. A compact checkpoint's names are unusual
 // on purpose: a loader that is told the model's class ignores the model_type, and must still fail.

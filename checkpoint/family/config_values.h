@@ -2,9 +2,11 @@
 // is out of its range, or that is required and absent.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
+#include "checkpoint/family/expected_weight.h"
 #include "io/json.h"
 
 namespace winnow {
@@ -20,6 +22,12 @@ inline int CheckCount(int value, const std::string& key, int most = 1 << 24) {
 // Returns the whole number under `key`, or `fallback` if it is absent. It must be from 1 to 2^24.
 inline int Count(const Json& json, const std::string& key, std::optional<int> fallback = {}) {
   return CheckCount(fallback ? Find<int>(json, key).value_or(*fallback) : Get<int>(json, key), key);
+}
+
+inline constexpr int kMostLayers = 10'000;
+// Returns the number of decoder layers.
+inline int LayerCount(const Json& json) {
+  return CheckCount(Get<int>(json, "num_hidden_layers"), "num_hidden_layers", kMostLayers);
 }
 
 // Returns the number under `key`, or `fallback` if it is absent. It must be above 0.
@@ -42,38 +50,32 @@ inline bool Given(const Json& json, const std::string& key) {
   return !key.empty() && !Member(json, key).is_null();
 }
 
-// Returns, for each layer, whether its entry in the list under `key` is `yes`. Every entry must be
-// `yes` or `no`. The result is empty if the config has no such list.
-inline std::vector<bool> LayersOfType(const Json& json, const std::string& key, int layers,
-                                      const std::string& yes, const std::string& no) {
-  const auto types = Find<std::vector<std::string>>(json, key);
-  if (!types) return {};
-  if (std::ssize(*types) < layers) {
-    throw InputError("'", key, "' has ", types->size(), " entries for ", layers, " layers");
-  }
-  std::vector<bool> chosen;
-  for (const std::string& type : *types) {
-    if (type != yes && type != no)
-      throw InputError(key, ": ", UnknownName("type", type, {yes, no}));
-    chosen.push_back(type == yes);
-  }
-  return chosen;
+// Returns `key` if it is true in the config, and otherwise "".
+inline std::string KeyIfOn(const Json& json, const std::string& key) {
+  return Flag(json, key) ? key : "";
+}
+
+// Returns the value of Count() as the size of an axis.
+inline Extent ExtentOf(const Json& json, const std::string& key) { return {Count(json, key), key}; }
+
+// Returns the entry of the list under `key` for one of `layers` layers. It must be one of `known`.
+inline std::string LayerEntry(const Json& json, const std::string& key, int layer, int layers,
+                              const std::vector<std::string>& known) {
+  const Json& list = ListMember(json, key);
+  if (std::ssize(list) < layers)
+    throw InputError("'", key, "' has ", list.size(), " entries for ", layers, " layers");
+  auto own = As<std::string>(list[layer], key);
+  if (std::ranges::count(known, own) == 0)
+    throw InputError(key, ": ", UnknownName("type", own, known));
+  return own;
 }
 
 // Returns whether `layer_types` gives the layer this type, and not full attention. Empty if the
 // config has no such list.
 inline std::optional<bool> IsOfLayerType(const Json& json, int layer, int layers,
                                          const std::string& type) {
-  const std::string key = "layer_types";
-  const std::string full = "full_attention";
-  if (!Given(json, key)) return std::nullopt;
-  const Json& types = ListMember(json, key);
-  if (std::ssize(types) < layers)
-    throw InputError("'", key, "' has ", types.size(), " entries for ", layers, " layers");
-  const auto own = As<std::string>(types[layer], key);
-  if (own != type && own != full)
-    throw InputError(key, ": ", UnknownName("type", own, {type, full}));
-  return own == type;
+  if (!Given(json, "layer_types")) return std::nullopt;
+  return LayerEntry(json, "layer_types", layer, layers, {type, "full_attention"}) == type;
 }
 
 }  // namespace winnow

@@ -15,19 +15,22 @@ struct Extent {
 };
 
 // Returns the product of two sizes, whose keys read "a x b".
-inline Extent operator*(const Extent& a, const Extent& b) {
-  return {a.size * b.size, a.keys + " x " + b.keys};
-}
+Extent operator*(const Extent& a, const Extent& b);
 // Returns the sum of two sizes, whose keys read "(a + b)".
-inline Extent operator+(const Extent& a, const Extent& b) {
-  return {a.size + b.size, "(" + a.keys + " + " + b.keys + ")"};
-}
+Extent operator+(const Extent& a, const Extent& b);
 
 // A weight that the config calls for.
 struct ExpectedWeight {
+  enum Kind {
+    kLoaded,    // numbers that go to the device with their layer
+    kLookedUp,  // a table that is too large for that; its rows are read from the mapped file
+    kIntegers,  // a small table of integers
+  };
+
   std::string name;  // empty for a weight that this model does not have
   std::vector<Extent> extents;
   std::string reason;  // why the config calls for it; may be empty
+  Kind kind = kLoaded;
 
   std::vector<int64_t> shape() const;
   // Returns the number of elements in the weight.

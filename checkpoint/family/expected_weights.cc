@@ -12,6 +12,14 @@ std::string CountReason(const ModelConfig& config) {
 
 }  // namespace
 
+Extent operator*(const Extent& a, const Extent& b) {
+  return {a.size * b.size, absl::StrCat(a.keys, " x ", b.keys)};
+}
+
+Extent operator+(const Extent& a, const Extent& b) {
+  return {a.size + b.size, absl::StrCat("(", a.keys, " + ", b.keys, ")")};
+}
+
 std::vector<int64_t> ExpectedWeight::shape() const {
   std::vector<int64_t> sizes;
   sizes.reserve(extents.size());
@@ -23,10 +31,8 @@ int64_t ExpectedWeight::parameters() const { return c10::multiply_integers(shape
 
 std::vector<ExpectedWeight> TrunkWeights(const ModelConfig& config, int layer) {
   std::vector<ExpectedWeight> weights;
-  for (const auto& [norm, block] : config.blocks.at(layer)) {
-    weights.push_back(norm);
-    weights.insert(weights.end(), block->weights().begin(), block->weights().end());
-  }
+  for (const NormedBlock& normed : config.blocks.at(layer))
+    std::ranges::move(normed.weights(), std::back_inserter(weights));
   return weights;
 }
 
@@ -37,7 +43,14 @@ std::vector<ExpectedWeight> RouterWeights(const ModelConfig& config, const MoeLa
   std::vector<ExpectedWeight> weights = {
       {layout.router, {experts, {config.hidden, "hidden_size"}}, CountReason(config)}};
   if (!layout.router_bias.empty()) weights.push_back({layout.router_bias, {experts}});
-  if (!layout.selection_bias.empty()) {
+  if (!layout.slot_scales.empty()) weights.push_back({layout.slot_scales, {experts}});
+  if (config.HasTable(layer)) {
+    weights.push_back(
+        {layout.table,
+         {{config.vocabulary, "vocab_size"}, {config.top_k, config.family->moe.top_k_key}},
+         "the layer is routed by a table",
+         ExpectedWeight::kIntegers});
+  } else if (!layout.selection_bias.empty() && config.selection_bias) {
     weights.push_back({layout.selection_bias, layout.selection_bias_is_row
                                                   ? std::vector{Extent::Fixed(1), experts}
                                                   : std::vector{experts}});
@@ -46,7 +59,8 @@ std::vector<ExpectedWeight> RouterWeights(const ModelConfig& config, const MoeLa
 }
 
 ExpectedWeight ExpertShare(const ModelConfig& config, const ExpertTensor& tensor, int neurons) {
-  const Extent hidden{config.hidden, "hidden_size"};
+  const Extent hidden{config.expert_size(),
+                      config.latent > 0 ? config.family->moe.latent_key : "hidden_size"};
   Extent width{neurons, config.family->moe.width_key};
   if (tensor.holds.size() > 1) width = Extent::Fixed(std::ssize(tensor.holds)) * width;
   const auto first = tensor.holds[0];
@@ -65,19 +79,23 @@ int64_t ExpertParameters(const ModelConfig& config, int neurons) {
 }
 
 WeightCounts CountWeights(const ModelConfig& config) {
-  WeightCounts counts{.embedding = int64_t{config.vocabulary} * config.hidden,
-                      .trunks = config.hidden};
+  WeightCounts counts{.embedding = int64_t{config.vocabulary} * config.hidden};
+  for (const ExpectedWeight& weight : config.ending.weights()) counts.trunks += weight.parameters();
   for (int layer = 0; layer < config.layers; ++layer) {
     int64_t trunk = 0;
-    for (const ExpectedWeight& weight : TrunkWeights(config, layer)) trunk += weight.parameters();
+    for (const ExpectedWeight& weight : TrunkWeights(config, layer))
+      (weight.kind == ExpectedWeight::kLoaded ? trunk : counts.tables) += weight.parameters();
     counts.trunks += trunk;
     counts.largest_trunk = std::max(counts.largest_trunk, trunk);
   }
   if (config.moe_layers.empty()) return counts;
   const MoeLayout& layout = config.family->moe.layouts[0];
-  const int first = config.moe_layers[0];
-  for (const ExpectedWeight& weight : RouterWeights(config, layout, first))
-    counts.router_slot += weight.parameters() / config.ExpertsIn(first);
+  const int last = config.moe_layers.back();
+  for (const ExpectedWeight& weight : RouterWeights(config, layout, last)) {
+    if (weight.kind == ExpectedWeight::kLoaded)
+      counts.router_slot += weight.parameters() / config.ExpertsIn(last);
+  }
+  counts.tables += std::ssize(config.table_layers) * config.vocabulary * config.top_k;
   counts.expert = ExpertParameters(config, config.expert_width);
   return counts;
 }

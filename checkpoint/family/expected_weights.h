@@ -11,7 +11,8 @@ namespace winnow {
 // Returns all of a layer's weights but its router and routed experts. The names are relative to the
 // layer.
 std::vector<ExpectedWeight> TrunkWeights(const ModelConfig& config, int layer);
-// Returns the weight and the biases of one layer's router. The names are relative to the MoE block.
+// Returns the weight, and any biases, scales and table, of one layer's router. The names are
+// relative to the MoE block.
 std::vector<ExpectedWeight> RouterWeights(const ModelConfig& config, const MoeLayout& layout,
                                           int layer);
 // Returns the name and shape of one expert's part of `tensor`, without a fused tensor's expert
@@ -23,7 +24,8 @@ int64_t ExpertParameters(const ModelConfig& config, int neurons);
 // The numbers of parameters in the parts of a model.
 struct WeightCounts {
   int64_t embedding = 0;      // the output head has as many
-  int64_t trunks = 0;         // all layers' TrunkWeights(), and the final norm
+  int64_t trunks = 0;         // all layers' TrunkWeights() but the tables, and the ending
+  int64_t tables = 0;         // in which tokens are looked up, apart from the embedding
   int64_t largest_trunk = 0;  // the most that one layer's TrunkWeights() have
   int64_t router_slot = 0;    // one row of a router, with its biases
   int64_t expert = 0;         // one routed expert

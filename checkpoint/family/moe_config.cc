@@ -32,10 +32,9 @@ bool HasExperts(const Json& json, MoeLayers rule, int layer, int layers) {
       return on_step("decoder_sparse_step") && !listed("mlp_only_layers");
     case MoeLayers::kFirstKDenseReplace:
       return layer >= Get<int>(json, "first_k_dense_replace");
-    case MoeLayers::kMlpLayerTypes: {
-      const auto sparse = LayersOfType(json, "mlp_layer_types", layers, "sparse", "dense");
-      return sparse.empty() ? layer > 0 : sparse[layer];
-    }
+    case MoeLayers::kMlpLayerTypes:
+      if (!Given(json, "mlp_layer_types")) return layer > 0;
+      return LayerEntry(json, "mlp_layer_types", layer, layers, {"sparse", "dense"}) == "sparse";
     case MoeLayers::kMoeLayerInterval: {
       const int last = Find<int>(json, "moe_layer_end_index").value_or(-1);
       return on_step("moe_layer_interval") &&
@@ -64,9 +63,21 @@ void ReadGroups(const Json& json, RouterRule& rule) {
   rule.chosen_groups = CheckCount(Count(json, "topk_group", 1), "topk_group", rule.groups);
 }
 
+const char* ScoreName(RouterScore score) {
+  switch (score) {
+    case RouterScore::kSigmoid:
+      return "sigmoid";
+    case RouterScore::kRootOfSoftplus:
+      return "sqrtsoftplus";
+    case RouterScore::kSoftmax:
+      break;
+  }
+  return "softmax";
+}
+
 RouterRule ReadRouter(const Json& json, const MoeFamily& moe) {
   RouterRule rule = moe.router;
-  const char* score = rule.score == RouterScore::kSoftmax ? "softmax" : "sigmoid";
+  const char* score = ScoreName(rule.score);
   if (const auto stated = Find<std::string>(json, "scoring_func"); stated && *stated != score) {
     throw InputError("scoring_func '", *stated, "' is not supported; this family's is '", score,
                      "'");
@@ -106,9 +117,15 @@ void ReadExperts(const Json& json, ModelConfig& config) {
   config.expert_width = Count(json, moe.width_key);
   config.shared_width = SharedWidth(json, moe.shared);
   config.router = ReadRouter(json, moe);
+  if (Given(json, moe.latent_key)) config.latent = Count(json, moe.latent_key);
+  config.selection_bias = moe.selection_bias_key.empty() || Flag(json, moe.selection_bias_key);
   config.CheckRouterGroups(config.experts, config.router.group_top);
   for (int layer = 0; layer < config.layers; ++layer) {
     if (HasExperts(json, moe.layers, layer, config.layers)) config.moe_layers.push_back(layer);
+    if (!moe.layouts[0].table.empty() && LayerEntry(json, "mlp_layer_types", layer, config.layers,
+                                                    {"hash_moe", "moe"}) == "hash_moe") {
+      config.table_layers.push_back(layer);
+    }
   }
 }
 

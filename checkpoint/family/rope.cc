@@ -91,6 +91,13 @@ Rope Scaled(const Json& json, const Unscaled& base) {
   return rope;
 }
 
+// The frequencies are those of a head that turns whole, but only the first `share` of them turn.
+Rope Proportional(const Json& json, double theta, int head_dim, double share) {
+  const Tensor all = at::pow(theta, at::arange(0, head_dim, 2, at::kFloat) / head_dim).reciprocal();
+  all.slice(0, static_cast<int64_t>(std::min(share, 1.0) * head_dim / 2)).zero_();
+  return {all / Positive(json, "factor", 1)};
+}
+
 }  // namespace
 
 Rope ReadRope(const Json& config, int head_dim, bool partial) {
@@ -105,6 +112,9 @@ Rope ReadRope(const Json& config, int head_dim, bool partial) {
       throw InputError("settings for each type of layer are not supported");
     }
     const double share = Positive(json, "partial_rotary_factor", outer_share);
+    const double theta = Positive(json, "rope_theta", outer_theta);
+    if (partial && Member(json, "rope_type") == "proportional")
+      return Proportional(json, theta, head_dim, share);
     if (share != 1 && !partial) {
       throw InputError("a partial_rotary_factor other than 1 is not supported in this family");
     }
@@ -114,7 +124,6 @@ Rope ReadRope(const Json& config, int head_dim, bool partial) {
       throw InputError("partial_rotary_factor or rotary_dim turns ", turned, " of a head's ",
                        head_dim, " numbers, which makes no whole pairs");
     }
-    const double theta = Positive(json, "rope_theta", outer_theta);
     constexpr const char* kTrained = "original_max_position_embeddings";
     return Scaled(json, {theta, at::pow(theta, at::arange(0, turned, 2, at::kFloat) / turned),
                          Positive(config, kTrained, Positive(json, kTrained, context)), context});

@@ -1,6 +1,9 @@
 #include "checkpoint/family/tensor_roots.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+
+#include "checkpoint/family/expected_weights.h"
 
 namespace winnow {
 namespace {
@@ -13,15 +16,21 @@ std::vector<std::string> AllSpellings(const std::string& name) {
   return names;
 }
 
-// The decoder is known by its first norm, which every family has.
-std::optional<TensorRoots> FindDecoder(const Family& family, const Shards& shards) {
-  for (const TensorRoots& usual : {family.wrapped, TensorRoots()}) {
-    for (const std::string& decoder : AllSpellings(usual.decoder)) {
-      TensorRoots roots{decoder, usual.head};
-      if (shards.Has(roots.InLayer(0, "input_layernorm.weight"))) return roots;
+// The decoder is known by the first norm or other weight of its first layer.
+TensorRoots FindDecoder(const ModelConfig& config, const Shards& shards) {
+  const Family& family = *config.family;
+  const std::string first = TrunkWeights(config, 0).at(0).name;
+  for (TensorRoots roots : family.roots) {
+    for (const std::string& decoder : AllSpellings(roots.decoder)) {
+      roots.decoder = decoder;
+      if (shards.Has(roots.InLayer(0, first))) return roots;
     }
   }
-  return std::nullopt;
+  const auto has_embedding = [&](const TensorRoots& roots) {
+    return shards.Has(roots.embedding());
+  };
+  const auto found = std::ranges::find_if(family.roots, has_embedding);
+  return found == family.roots.end() ? family.roots.back() : *found;
 }
 
 }  // namespace
@@ -33,10 +42,19 @@ std::vector<std::string> OtherSpellings(const std::string& name) {
   return names;
 }
 
+std::string SavedName(const std::string& name, const Family& family, const Shards& shards) {
+  if (shards.Has(name)) return name;
+  for (const auto& [released, saved] : family.saved_names) {
+    std::string other = absl::StrReplaceAll(name, {{released, saved}});
+    if (other != name && shards.Has(other)) return other;
+  }
+  return name;
+}
+
 TensorRoots FindRoots(const ModelConfig& config, const Shards& shards) {
-  const TensorRoots& wrapped = config.family->wrapped;
-  TensorRoots roots = FindDecoder(*config.family, shards)
-                          .value_or(shards.Has(wrapped.embedding()) ? wrapped : TensorRoots());
+  TensorRoots roots = FindDecoder(config, shards);
+  roots.embedding_name =
+      SavedName(roots.embedding(), *config.family, shards).substr(roots.InDecoder("").size());
   for (const std::string& head : AllSpellings(roots.head)) {
     if (!shards.Has(head + ".weight")) continue;
     roots.head = head;

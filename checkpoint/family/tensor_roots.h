@@ -13,6 +13,10 @@ namespace winnow {
 // removed.
 std::vector<std::string> OtherSpellings(const std::string& name);
 
+// Returns the name under which the weight files have the tensor whose released name is `name`: one
+// that Family::saved_names makes of it, or else `name` itself.
+std::string SavedName(const std::string& name, const Family& family, const Shards& shards);
+
 // Returns the name prefixes under which the weight files have the decoder and the head. Returns the
 // usual prefixes if the files have none that winnow knows.
 TensorRoots FindRoots(const ModelConfig& config, const Shards& shards);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "checkpoint/family/family.h"
-#include "checkpoint/format/quantization.h"
 #include "checkpoint/format/safetensors.h"
+#include "checkpoint/format/stored_weight.h"
 
 namespace winnow {
 
@@ -15,12 +15,12 @@ StoredWeight WeightOf(const StoredExpert& stored, const std::string& name,
                       const Quantization& quantization);
 
 // Returns the matrices and biases of a stored expert, as views of `stored` where possible. Tensors
-// that must be decoded or transposed are moved to `device`.
+// that must be decoded or transposed are moved to `device`. An InputError names the weight.
 Expert DecodeExpert(const StoredExpert& stored, const MoeLayout& layout,
                     const Quantization& quantization, at::Device device);
 
 // Encodes `expert` on the CPU in the stored format of `sources`, the experts that it replaces. Each
-// activation scale becomes the maximum over `sources`, which must not be empty.
+// activation scale becomes the widest among `sources`, which must not be empty.
 StoredExpert EncodeExpert(const Expert& expert, const std::vector<StoredExpert>& sources,
                           const MoeLayout& layout, const Quantization& quantization);
 

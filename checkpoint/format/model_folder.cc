@@ -22,7 +22,7 @@ constexpr const char* kAdapterConfig = "adapter_config.json";
 constexpr std::array kLoadedNames = {
     // The model.
     "config.json", "generation_config.json", "adapter_config.json", "adapter_model.bin",
-    "adapter_model.safetensors", "configuration_*.py", "modeling_*.py",
+    "adapter_model.safetensors", "hf_quant_config.json", "configuration_*.py", "modeling_*.py",
     // Its weights and its plan.
     "model.safetensors", "model.safetensors.index.json", "compact.safetensors",
     "compact.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json",

@@ -1,62 +1,45 @@
-// How a checkpoint stores its weights: unquantised, in FP8 with scales, or in MXFP4.
+// What a checkpoint's config files say about its quantisation. The format of each weight follows
+// from its own tensors (stored_weight.h), so one checkpoint may mix several.
 #pragma once
 
-#include <map>
-#include <span>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "io/json.h"
-#include "ops/tensor.h"
 
 namespace winnow {
+
+struct Scheme;
 
 struct Quantization {
   enum Kind {
     kNone,
-    kFp8,
-    kMxfp4,
+    kDecodable,
     kOpaque,  // an unsupported format: its tensors can be copied but not decoded
   };
   Kind kind = kNone;
-  std::string name;
-  std::vector<int64_t> block;  // the rows and columns that share an FP8 scale, if the config says
-  bool power_of_two = false;   // whether FP8 scales must be powers of two
+  std::string name;  // empty if nothing is quantised, not even the KV cache
+  std::shared_ptr<const std::vector<Scheme>> schemes;  // see SchemesOf() in schemes/scheme.h
+
+  int required_multiple = 1;   // an expert can be stored only at a width that is a multiple of this
+  int64_t block_multiple = 1;  // a multiple of this also leaves every block of a scale whole
+
+  // For the memory plan.
+  bool decodes_to_float32 = false;  // otherwise a decoded weight has at most 16 bits an element
+  int decoding_bytes = 0;           // the most bytes for each element while a weight is decoded
+  bool has_quantized_head = false;  // known only once the weights are open
 };
 
-// Parses the "quantization_config" of a model's config.json. An unknown method gives kOpaque.
-Quantization ReadQuantization(const Json& config);
+// Reads the "quantization_config" of `config`, which is the decoder's part of the file at `path`,
+// and ModelOpt's hf_quant_config.json if that lies beside it. An unknown method gives kOpaque.
+// Throws an InputError that names the file at fault.
+Quantization ReadQuantization(const Json& config, const Path& path);
 
-// The tensors that store one weight, keyed by the suffix that each adds to the weight's name, such
-// as "_scale_inv". An unquantised weight, which any checkpoint may have, has only the key "".
-using StoredWeight = std::map<std::string, Tensor>;
-// Returns every suffix that can be a key of a StoredWeight under this quantisation.
-std::span<const char* const> StoredEndings(const Quantization& quantization);
+class Shards;
 
-// Returns whether the named tensor is an FP8 scale for activations or the KV cache, neither of
-// which winnow quantises.
-bool IsActivationScale(const std::string& name, const Quantization& quantization);
-
-// Returns the shape of the decoded weight. Throws an InputError if the tensors do not form a valid
-// weight.
-std::vector<int64_t> DecodedShape(const StoredWeight& stored, const Quantization& quantization);
-
-// Returns the shape of each tensor that would store a weight of the `decoded` shape, in the format
-// of `like`. The keys are those of `like`.
-std::map<std::string, std::vector<int64_t>> StoredShapes(const StoredWeight& like,
-                                                         const std::vector<int64_t>& decoded,
-                                                         const Quantization& quantization);
-// Returns the weight cut, or padded with zeros, at the ends of its axes to the `decoded` shape.
-// What stays keeps its bytes. If nothing is padded, the tensors are views, which need not be
-// contiguous.
-StoredWeight Resized(const StoredWeight& stored, const std::vector<int64_t>& decoded,
-                     const Quantization& quantization);
-
-// Returns an unquantised weight unchanged, without moving it. Decodes a quantised matrix on
-// `device`: FP8 to float32, and MXFP4 to bfloat16, which holds it exactly.
-Tensor DecodeWeight(const StoredWeight& stored, const Quantization& quantization,
-                    at::Device device);
-// Encodes a CPU weight with the same format, element types and scale shape as `like`.
-StoredWeight EncodeWeight(const Tensor& weight, const StoredWeight& like,
-                          const Quantization& quantization);
+// Returns `stated` completed with what only the tensors show. A checkpoint whose weights were cast
+// to FP8, for example, says nothing of that in its config.
+Quantization AsStored(Quantization stated, const Shards& shards);
 
 }  // namespace winnow

@@ -15,6 +15,14 @@ Shards::Shards(const Path& folder, const std::string& entry, Mapping mapping) : 
   }
 }
 
+Shards Shards::Renamed(std::map<std::string, std::string> names) const {
+  Shards view = *this;
+  view.locations_.clear();
+  for (const auto& [name, stored] : names) view.locations_[name] = locations_.at(stored);
+  view.stored_names_ = std::move(names);
+  return view;
+}
+
 void Shards::Open(const Path& path) {
   const SafetensorsFile& file = files_.emplace_back(path, mapping_);
   for (const auto& [name, tensor] : file.tensors()) {

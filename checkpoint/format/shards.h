@@ -22,7 +22,12 @@ class Shards {
   const SafetensorsFile& FileOf(const std::string& name) const {
     return files_[locations_.at(name)];
   }
-  const Tensor& Get(const std::string& name) const { return FileOf(name).Get(name); }
+  const Tensor& Get(const std::string& name) const {
+    return FileOf(name).Get(stored_names_.empty() ? name : stored_names_.at(name));
+  }
+
+  // Returns a view of some of the tensors under other names. `names` maps the new to the old.
+  Shards Renamed(std::map<std::string, std::string> names) const;
 
  private:
   void Open(const Path& path);
@@ -31,6 +36,7 @@ class Shards {
   Mapping mapping_;
   std::vector<SafetensorsFile> files_;
   std::map<std::string, int> locations_;
+  std::map<std::string, std::string> stored_names_;  // empty unless it is Renamed()
 };
 
 }  // namespace winnow

@@ -39,6 +39,13 @@ struct Blueprint {
     std::vector<Part> parts;
   };
   using Pieces = std::map<std::string, Piece>;
+  // The tensors that a plan decides.
+  struct Planned {
+    std::map<int, Pieces> shared;  // by layer: the shared experts' tensors that narrowing changes
+    // In `routers` and `experts`, the pieces are keyed by their names within the MoE block.
+    std::map<int, Pieces> routers;                  // by layer
+    std::map<std::pair<int, int>, Pieces> experts;  // by layer and planned expert
+  };
   // A byte offset in one of `files`.
   struct Place {
     size_t file;
@@ -55,10 +62,8 @@ struct Blueprint {
   std::vector<WeightsFile> files;
   std::map<std::string, Place> starts;  // where each tensor of the files starts
   Pieces fixed;                         // what no plan changes, by its name in the source
-  std::map<int, Pieces> shared;  // by layer: the shared experts' tensors that narrowing changes
-  // In `routers` and `experts`, the pieces are keyed by their names within the MoE block.
-  std::map<int, Pieces> routers;                  // by layer
-  std::map<std::pair<int, int>, Pieces> experts;  // by layer and planned expert
+  Planned model;
+  Planned mtp;  // of MtpExport::cut, if there is one
 };
 
 }  // namespace winnow

@@ -4,8 +4,10 @@
 
 #include <cstring>
 
+#include "checkpoint/plan/mtp_plan.h"
 #include "checkpoint/plan/narrow_forms.h"
 #include "checkpoint/plan/plan_file.h"
+#include "checkpoint/plan/router_forms.h"
 #include "io/disk_usage.h"
 #include "io/progress.h"
 #include "ops/parallel.h"
@@ -16,6 +18,15 @@ namespace {
 constexpr size_t kPieceBytes = 8 << 20;
 // More threads that copy do not make a disk faster.
 constexpr int kCopiers = 4;
+
+// A plan holds only the router's weight, and holds it unquantised.
+NamedTensors RouterIn(Destination destination, const Variant& variant, int layer) {
+  if (destination != Destination::kPlan) return StoredRouter(variant, layer);
+  const std::string& name = variant.checkpoint().layout().router;
+  const Tensor decoded = variant.RouterTensor(layer, name);
+  const Tensor& own = variant.plan().layers.at(layer).router;
+  return {{name, own.defined() ? own.to(decoded.options()).contiguous() : decoded}};
+}
 
 }  // namespace
 
@@ -89,23 +100,28 @@ void Draft::PutEverywhere(const Tensor& tensor, const Blueprint::Piece& piece,
 }
 
 void Draft::PutExpert(int layer, int expert, const StoredExpert& stored) const {
-  for (const auto& [name, piece] : blueprint_.experts.at({layer, expert}))
+  for (const auto& [name, piece] : blueprint_.model.experts.at({layer, expert}))
     PutEverywhere(stored.at(name), piece, nullptr);
 }
 
 StoredExpert Draft::ExpertAt(int layer, int expert) const {
   StoredExpert stored;
-  for (const auto& [name, piece] : blueprint_.experts.at({layer, expert}))
+  for (const auto& [name, piece] : blueprint_.model.experts.at({layer, expert}))
     stored[name] = View(piece);
   return stored;
 }
 
-void Draft::PutRouter(int layer, const std::string& name, const Tensor& tensor) const {
-  PutEverywhere(tensor, blueprint_.routers.at(layer).at(name), nullptr);
+void Draft::PutRouter(const Variant& variant, int layer) const {
+  for (const auto& [name, tensor] : RouterIn(destination_, variant, layer))
+    PutEverywhere(tensor, blueprint_.model.routers.at(layer).at(name), nullptr);
 }
 
-Tensor Draft::RouterAt(int layer, const std::string& name) const {
-  return View(blueprint_.routers.at(layer).at(name));
+Tensor Draft::RouterAt(const Checkpoint& source, int layer) const {
+  NamedTensors stored;
+  for (const auto& [name, piece] : blueprint_.model.routers.at(layer)) stored[name] = View(piece);
+  const Quantization& quantization = source.config().quantization;
+  return DecodeWeight(WeightOf(stored, source.layout().router, quantization), quantization,
+                      at::kCPU);
 }
 
 void Draft::Sync() const {
@@ -125,7 +141,6 @@ void Draft::WriteHeaders(const Metadata& metadata) const {
   }
 }
 
-// A merged expert is computed once and written wherever it is repeated. The threads need no order.
 void Draft::Finish(const Variant& variant, const Metadata& metadata, int64_t memory) const {
   int64_t bytes = 0;
   for (const Blueprint::WeightsFile& file : blueprint_.files)
@@ -134,17 +149,26 @@ void Draft::Finish(const Variant& variant, const Metadata& metadata, int64_t mem
       destination_ == Destination::kPlan ? "writing the plan" : "writing the checkpoint", bytes);
   WriteHeaders(metadata);
 
+  Write(variant, blueprint_.fixed, blueprint_.model, memory, progress);
+  if (!blueprint_.mtp.routers.empty())
+    Write(MtpExport(variant).cut.value(), {}, blueprint_.mtp, memory, progress);
+  Sync();
+}
+
+// A merged expert is computed once and written wherever it is repeated. The threads need no order.
+void Draft::Write(const Variant& variant, const Blueprint::Pieces& fixed,
+                  const Blueprint::Planned& planned, int64_t memory, Progress& progress) const {
   std::vector<std::pair<Place, Tensor>> copies;
   const auto copy = [&](const Tensor& tensor, const Blueprint::Piece& piece) {
     for (const Place& place : blueprint_.PlacesOf(piece)) copies.emplace_back(place, tensor);
   };
-  for (const auto& [name, piece] : blueprint_.fixed)
-    copy(variant.checkpoint().shards().Get(name), piece);
-  for (const auto& [layer, pieces] : blueprint_.routers) {
-    for (const auto& [name, piece] : pieces) copy(variant.RouterTensor(layer, name), piece);
+  for (const auto& [name, piece] : fixed) copy(variant.checkpoint().shards().Get(name), piece);
+  for (const auto& [layer, pieces] : planned.routers) {
+    for (const auto& [name, tensor] : RouterIn(destination_, variant, layer))
+      copy(tensor, pieces.at(name));
   }
   std::vector<std::pair<int, int>> computed;
-  for (const auto& [key, pieces] : blueprint_.experts) {
+  for (const auto& [key, pieces] : planned.experts) {
     if (!variant.IsCopy(key.first, key.second)) {
       computed.push_back(key);
       continue;
@@ -163,11 +187,11 @@ void Draft::Finish(const Variant& variant, const Metadata& metadata, int64_t mem
       [&](int64_t task) {
         const auto [layer, expert] = computed[task];
         for (const auto& [name, tensor] : variant.Stored(layer, expert))
-          PutEverywhere(tensor, blueprint_.experts.at(computed[task]).at(name), &progress);
+          PutEverywhere(tensor, planned.experts.at(computed[task]).at(name), &progress);
         variant.Evict(layer, expert);
       },
       memory / MergeBytes(variant.checkpoint().config()));
-  for (const auto& [layer, pieces] : blueprint_.shared) {
+  for (const auto& [layer, pieces] : planned.shared) {
     const LayerPlan& plan = variant.plan().layers.at(layer);
     const NamedTensors tensors =
         destination_ == Destination::kPlan
@@ -176,7 +200,6 @@ void Draft::Finish(const Variant& variant, const Metadata& metadata, int64_t mem
     for (const auto& [name, piece] : pieces) PutEverywhere(tensors.at(name), piece, &progress);
     EvictMappedFiles();
   }
-  Sync();
 }
 
 void Draft::LinkInto(const Path& folder) const {

@@ -31,10 +31,11 @@ class Draft {
   void PutExpert(int layer, int expert, const StoredExpert& stored) const;
   // Returns read-only views of a planned expert's tensors in the files.
   StoredExpert ExpertAt(int layer, int expert) const;
-  // Writes one of a router's tensors. `name` is its name within the MoE block.
-  void PutRouter(int layer, const std::string& name, const Tensor& tensor) const;
-  // Returns a read-only view of a router's tensor, by its name within the MoE block.
-  Tensor RouterAt(int layer, const std::string& name) const;
+  // Writes the router that `variant` has in this layer.
+  void PutRouter(const Variant& variant, int layer) const;
+  // Returns a router's weight, as a read-only view or decoded. `source` is the variant's
+  // checkpoint.
+  Tensor RouterAt(const Checkpoint& source, int layer) const;
   // Blocks until everything written so far is on the disk.
   void Sync() const;
 
@@ -53,6 +54,8 @@ class Draft {
   Tensor View(const Blueprint::Piece& piece) const;
   void Put(const Tensor& tensor, const Place& place, Progress* progress) const;
   void PutEverywhere(const Tensor& tensor, const Blueprint::Piece& piece, Progress* progress) const;
+  void Write(const Variant& variant, const Blueprint::Pieces& fixed,
+             const Blueprint::Planned& planned, int64_t memory, Progress& progress) const;
   void WriteHeaders(const Metadata& metadata) const;
 
   Destination destination_;

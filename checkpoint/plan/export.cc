@@ -5,6 +5,7 @@
 
 #include "checkpoint/format/model_folder.h"
 #include "checkpoint/plan/export_weights.h"
+#include "checkpoint/plan/mtp_plan.h"
 #include "checkpoint/plan/plan_file.h"
 #include "io/progress.h"
 #include "io/python_json.h"
@@ -22,7 +23,8 @@ void WriteConfig(const Variant& variant, Layout layout, const Path& folder) {
     experts = std::max(experts, static_cast<int>(plan.slots.size()));
   }
   if (layout == Layout::kStock) slots.clear();
-  Json config = ExportedConfig(variant.checkpoint().config(), experts, variant.width(), slots);
+  Json config = ExportedConfig(variant.checkpoint().config(), experts, variant.width(), slots,
+                               MtpExport(variant).kept);
   config.erase(kNamedWeightsKey);  // the export's weights have the usual names
   WriteFileAtomically(folder / "config.json", DumpPythonJson(config, /*indent=*/2) + "\n");
 }
@@ -41,6 +43,22 @@ void WriteAll(const Variant& variant, Layout layout, const Path& folder, int64_t
   Metadata metadata = WritePlan(variant.plan(), source.config(), folder, FittedIn::kCheckpoint);
   metadata["format"] = "pt";
   WriteWeights(variant, layout, metadata, folder, memory);
+}
+
+void TellOfDroppedMtp(const Variant& variant) {
+  const Checkpoint& source = variant.checkpoint();
+  const MtpExport mtp(variant);
+  if (!mtp.why_dropped.empty()) {
+    const std::string text = absl::StrCat(
+        "dropping the ", source.inventory().mtp.size(), " tensors of multi-token prediction, ",
+        mtp.why_dropped, "; the export cannot draft tokens with them",
+        source.config().family->mtp.numbered() ? "" : ", and llama.cpp's converter needs --no-mtp");
+    variant.plan().mtp.drop ? Note(text) : Warn(text);
+  } else if (!mtp.kept && source.config().mtp_layers > 0) {
+    Note(
+        "the config promises layers for multi-token prediction that the weights lack; the export's "
+        "has 0");
+  }
 }
 
 }  // namespace
@@ -68,17 +86,7 @@ void Export(const Variant& variant, Layout layout, const Path& folder, const Run
   RequireFreeDisk(folder, BytesToWrite(variant, layout), "the checkpoint");
   RequireHostMemory(variant.Computes() ? MergeBytes(source.config()) : 0, runtime,
                     "writing the checkpoint");
-  if (const size_t dropped = source.inventory().mtp.size(); dropped > 0) {
-    Warn(absl::StrCat(
-        "dropping the ", dropped,
-        " tensors of multi-token prediction, whose experts have no "
-        "statistics; the export cannot draft tokens with them",
-        source.config().family->numbered_mtp ? "" : ", and llama.cpp's converter needs --no-mtp"));
-  } else if (source.config().mtp_layers > 0) {
-    Note(
-        "the config promises layers for multi-token prediction that the weights lack; the export's "
-        "has 0");
-  }
+  TellOfDroppedMtp(variant);
   Staging staging(folder);
   AtPlace(folder, [&] { WriteAll(variant, layout, staging.path(), HostMemory(runtime)); });
   if (!card.empty()) WriteFileAtomically(staging.path() / kCardFile, card);

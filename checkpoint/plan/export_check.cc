@@ -1,8 +1,10 @@
 #include "checkpoint/plan/export_check.h"
 
-#include "checkpoint/family/expected_weights.h"
+#include "checkpoint/mtp.h"
+#include "checkpoint/plan/mtp_plan.h"
 #include "checkpoint/plan/narrow_forms.h"
 #include "checkpoint/plan/plan_file.h"
+#include "checkpoint/plan/router_forms.h"
 #include "io/progress.h"
 
 namespace winnow {
@@ -20,12 +22,9 @@ bool HoldsLayer(const Checkpoint& saved, const Variant& variant, int layer) {
   const Checkpoint& source = variant.checkpoint();
   const std::vector<Slot>& slots = variant.plan().layers.at(layer).slots;
   if (std::ssize(slots) != saved.config().ExpertsIn(layer)) return false;
-  for (const ExpectedWeight& weight : RouterWeights(source.config(), source.layout(), layer)) {
-    const std::string name = source.inventory().InBlock(layer, weight.name);
-    if (!saved.shards().Has(name) ||
-        !SameBytes(saved.shards().Get(name), variant.RouterTensor(layer, weight.name))) {
-      return false;
-    }
+  for (const auto& [own, tensor] : StoredRouter(variant, layer)) {
+    const std::string name = source.inventory().InBlock(layer, own);
+    if (!saved.shards().Has(name) || !SameBytes(saved.shards().Get(name), tensor)) return false;
   }
   for (const auto& [name, tensor] :
        SharedTensors(source, layer, variant.width(), variant.plan().layers.at(layer).shared)) {
@@ -45,6 +44,10 @@ bool Holds(const Checkpoint& saved, const Variant& variant) {
   const Checkpoint& source = variant.checkpoint();
   if (!saved.config().HasExpertsLike(source.config())) return false;
   std::set<std::string> by_layer = saved.inventory().routed;
+  if (const std::optional<Variant> cut = MtpExport(variant).cut; cut && HasMtpExperts(saved)) {
+    if (!Holds(*OpenMtp(saved), *cut)) return false;
+    by_layer.insert(saved.inventory().mtp.begin(), saved.inventory().mtp.end());
+  }
   for (const int layer : source.config().moe_layers) {
     for (const TensorSpec& spec : SharedSpecs(source, layer, variant.width()))
       by_layer.insert(spec.name);

@@ -1,6 +1,7 @@
 #include "checkpoint/plan/export_weights.h"
 
 #include "checkpoint/plan/draft.h"
+#include "checkpoint/plan/mtp_plan.h"
 
 namespace winnow {
 namespace {
@@ -33,10 +34,10 @@ void WriteIndex(const Variant& variant, Layout layout, const Blueprint& blueprin
   SortedJson weight_map;
   for (const auto& [name, start] : blueprint.starts)
     weight_map[name] = blueprint.files[start.file].name;
-  const WeightSize size = variant.Size(layout);
-  const SortedJson index = {
-      {"metadata", {{"total_parameters", size.parameters}, {"total_size", size.bytes}}},
-      {"weight_map", weight_map}};
+  const SortedJson index = {{"metadata",
+                             {{"total_parameters", variant.Size(layout).parameters},
+                              {"total_size", ExportedBytes(variant, layout)}}},
+                            {"weight_map", weight_map}};
   const std::string stem = WeightsStem(layout == Layout::kCompact);
   WriteFileAtomically(folder / (stem + ".safetensors.index.json"), index.dump(2) + "\n");
 }
@@ -45,7 +46,7 @@ void WriteIndex(const Variant& variant, Layout layout, const Blueprint& blueprin
 
 int64_t BytesToWrite(const Variant& variant, Layout layout) {
   if (const Draft* begun = BegunDraft(variant, layout)) return begun->BytesLeft();
-  return variant.plan().twin.empty() ? variant.Size(layout).bytes : 0;
+  return variant.plan().twin.empty() ? ExportedBytes(variant, layout) : 0;
 }
 
 void WriteWeights(const Variant& variant, Layout layout, const Metadata& metadata,
@@ -57,7 +58,7 @@ void WriteWeights(const Variant& variant, Layout layout, const Metadata& metadat
   }
   const Draft draft(variant, DestinationOf(layout), folder, metadata);
   if (!LinkTwin(variant.plan().twin, draft.blueprint(), metadata, folder)) {
-    RequireFreeDisk(folder, variant.Size(layout).bytes, "the checkpoint");
+    RequireFreeDisk(folder, ExportedBytes(variant, layout), "the checkpoint");
     draft.Create();
     draft.Finish(variant, metadata, memory);
   }

@@ -3,7 +3,6 @@
 #include <absl/strings/str_cat.h>
 
 #include "checkpoint/family/expected_weights.h"
-#include "ops/mxfp4.h"
 
 namespace winnow {
 namespace {
@@ -26,8 +25,9 @@ std::vector<SharedWeight> ChangedWeights(const Checkpoint& checkpoint, int layer
   if (config.SharedWidthBeside(width) == config.shared_width) return weights;
   for (const ExpertPart& part : kExpertParts) {
     const std::string name = FullName(checkpoint, layer, part);
-    const StoredWeight stored = FindWeight(checkpoint.shards(), name, config.quantization);
+    StoredWeight stored = FindWeight(checkpoint.shards(), name, config.quantization);
     if (stored.empty()) continue;
+    stored.erase(".bias");  // it is a part of its own
     std::vector<int64_t> shape = DecodedShape(stored, config.quantization);
     if (part.neuron_axis >= 0) shape[part.neuron_axis] = config.SharedWidthBeside(width);
     weights.push_back({part.tensor, name, stored, shape});
@@ -38,7 +38,7 @@ std::vector<SharedWeight> ChangedWeights(const Checkpoint& checkpoint, int layer
 }  // namespace
 
 int RequiredWidthMultiple(const ModelConfig& config) {
-  return config.quantization.kind == Quantization::kMxfp4 ? kMxfp4Block : 1;
+  return config.quantization.required_multiple;
 }
 
 StoredExpert FormAt(const Checkpoint& checkpoint, int layer, int source, int width) {
@@ -49,7 +49,7 @@ StoredExpert FormAt(const Checkpoint& checkpoint, int layer, int source, int wid
     for (const auto& [ending, resized] :
          Resized(WeightOf(form, tensor.name, config.quantization),
                  ExpertShare(config, tensor, width).shape(), config.quantization)) {
-      form[tensor.name + ending] = resized;
+      form[StoredName(tensor.name, ending)] = resized;
     }
   }
   return form;
@@ -57,8 +57,12 @@ StoredExpert FormAt(const Checkpoint& checkpoint, int layer, int source, int wid
 
 std::string SharedWeightName(const ModelConfig& config, const ExpertPart& part) {
   const std::string name = part.name;
-  return absl::StrCat(config.family->moe.shared.name, ".", name.substr(0, name.find('_')),
-                      name.ends_with("_bias") ? "_proj.bias" : "_proj.weight");
+  const NetworkNames& names = config.family->network;
+  const std::string& matrix = name.starts_with("gate") ? names.gate
+                              : name.starts_with("up") ? names.up
+                                                       : names.down;
+  return absl::StrCat(config.family->moe.shared.name, ".", matrix,
+                      name.ends_with("_bias") ? ".bias" : ".weight");
 }
 
 Expert SharedExpertAt(const Checkpoint& checkpoint, int layer, at::Device device) {
@@ -73,7 +77,8 @@ std::vector<TensorSpec> SharedSpecs(const Checkpoint& checkpoint, int layer, int
   for (const SharedWeight& weight : ChangedWeights(checkpoint, layer, width)) {
     for (const auto& [ending, shape] :
          StoredShapes(weight.stored, weight.new_shape, checkpoint.config().quantization)) {
-      specs.push_back({weight.name + ending, weight.stored.at(ending).scalar_type(), shape});
+      specs.push_back(
+          {StoredName(weight.name, ending), weight.stored.at(ending).scalar_type(), shape});
     }
   }
   return specs;
@@ -83,13 +88,13 @@ NamedTensors SharedTensors(const Checkpoint& checkpoint, int layer, int width,
                            const Expert& narrowed) {
   const Quantization& quantization = checkpoint.config().quantization;
   NamedTensors tensors;
+  MoeLayout computed;
   for (const SharedWeight& weight : ChangedWeights(checkpoint, layer, width)) {
-    StoredWeight stored = Resized(weight.stored, weight.new_shape, quantization);
-    if (const Tensor& own = narrowed.*weight.part; own.defined())
-      stored = EncodeWeight(own, stored, quantization);
-    for (const auto& [ending, tensor] : stored) tensors[weight.name + ending] = tensor.contiguous();
+    for (const auto& [ending, tensor] : Resized(weight.stored, weight.new_shape, quantization))
+      tensors[StoredName(weight.name, ending)] = tensor.contiguous();
+    if ((narrowed.*weight.part).defined()) computed.tensors.push_back({weight.name, {weight.part}});
   }
-  return tensors;
+  return EncodeExpert(narrowed, {tensors}, computed, quantization);
 }
 
 }  // namespace winnow

@@ -71,7 +71,7 @@ void CheckShared(const LayerPlan& plan, const ModelConfig& config) {
   const int width = WidthOf(plan, config);
   if (width < config.expert_width && config.FateOfShared() == SharedFate::kNarrowed) {
     AtPlace("the shared expert", [&] { ValidateExpert(plan.shared, config, width); });
-  } else if (plan.shared.gate.defined()) {
+  } else if (plan.shared.up.defined()) {
     throw InputError("it has a narrowed shared expert, which its width does not call for");
   }
 }
@@ -129,13 +129,18 @@ void ValidateWidth(int width, const ModelConfig& config) {
 }
 
 void ValidateExpert(const Expert& expert, const ModelConfig& config, int width) {
-  CheckTensor("gate matrix", expert.gate, {width, config.hidden});
-  CheckTensor("up matrix", expert.up, {width, config.hidden});
-  CheckTensor("down matrix", expert.down, {config.hidden, width});
+  const int size = config.expert_size();
+  if (config.activation.gated()) {
+    CheckTensor("gate matrix", expert.gate, {width, size});
+  } else if (expert.gate.defined()) {
+    throw InputError("it has a gate matrix, and the experts of ", config.model_type, " have none");
+  }
+  CheckTensor("up matrix", expert.up, {width, size});
+  CheckTensor("down matrix", expert.down, {size, width});
   if (config.family->moe.expert_biases) {
     CheckTensor("gate bias", expert.gate_bias, {width});
     CheckTensor("up bias", expert.up_bias, {width});
-    CheckTensor("down bias", expert.down_bias, {config.hidden});
+    CheckTensor("down bias", expert.down_bias, {size});
   } else if (expert.gate_bias.defined() || expert.up_bias.defined() || expert.down_bias.defined()) {
     throw InputError("it has a bias, and the experts of ", config.model_type, " have none");
   }

@@ -14,6 +14,16 @@ class Draft;
 // Experts of one layer in the checkpoint's stored format, keyed by each one's first source expert.
 using StoredBySource = std::map<int, StoredExpert>;
 
+// What becomes of a model's block for multi-token prediction: see checkpoint/plan/mtp_plan.h.
+struct MtpPlan {
+  bool drop = false;         // whether the user asked to drop it
+  std::vector<int> experts;  // those that stay, ascending; empty if none were chosen
+  // If the plan narrows: the neurons that each of those keeps, and that the shared expert keeps
+  // where it must be narrowed too.
+  std::vector<std::vector<int>> neurons;
+  std::vector<int> shared_neurons;
+};
+
 // A compression plan: which experts each MoE layer keeps, merges or replaces.
 struct Plan {
   std::map<int, LayerPlan> layers;   // by decoder layer; an MoE layer that is absent is unchanged
@@ -26,6 +36,8 @@ struct Plan {
   // experts.
   std::shared_ptr<const Draft> draft;  // unfinished files that a repair wrote the experts to
   Path twin;  // a finished export of this plan, whose shards may be hard-linked
+
+  MtpPlan mtp;
 
   // Returns the entry of `stored` for a layer's planned expert, or null if it has none.
   const StoredExpert* FindStored(int layer, int expert) const;

@@ -135,7 +135,7 @@ PlannedExpert ReadGroup(const Json& json, int layer, size_t group, NamedTensors&
     stored[sources[0]] = std::move(own);
     return Fitted{sources};
   }
-  if (tensors.contains(GroupKey(layer, group, "gate"))) {
+  if (tensors.contains(GroupKey(layer, group, "up"))) {
     Fitted fitted{sources};
     for (const ExpertPart& part : kExpertParts)
       fitted.tensors.*part.tensor = Take(tensors, GroupKey(layer, group, part.name));
@@ -241,16 +241,35 @@ NamedTensors ReadTensors(const Json& json, const Path& folder) {
   return SafetensorsFile(path).tensors();
 }
 
-constexpr std::array<const char*, 5> kStructureKeys = {"format", "shape", "tensors", kOwnExportKey,
-                                                       "layers"};
+constexpr std::array<const char*, 6> kStructureKeys = {"mtp",     "format",      "shape",
+                                                       "tensors", kOwnExportKey, "layers"};
 
 std::vector<std::string> KnownKeys() {
   std::vector<std::string> known = {
-      "method",      "keep",   "ratio",    "seed",    "model",   "model_fingerprint",
-      "calibration", "winnow", "build",    "plugins", "remarks", "choice",
-      "losses",      "refit",  "narrowing"};
+      "method",      "keep",   "ratio",     "seed",         "model",   "model_fingerprint",
+      "calibration", "winnow", "build",     "plugins",      "remarks", "choice",
+      "losses",      "refit",  "narrowing", "mtp_agreement"};
   known.insert(known.end(), kStructureKeys.begin(), kStructureKeys.end());
   return known;
+}
+
+Json MtpToJson(const MtpPlan& plan) {
+  if (plan.drop) return "drop";
+  if (plan.experts.empty()) return {};
+  Json json = {{"experts", plan.experts}};
+  if (!plan.neurons.empty()) json["neurons"] = plan.neurons;
+  if (!plan.shared_neurons.empty()) json["shared_neurons"] = plan.shared_neurons;
+  return json;
+}
+
+MtpPlan ReadMtp(const Json& json) {
+  if (json.is_null() || json == "drop") return {.drop = !json.is_null()};
+  using List = std::vector<int>;
+  MtpPlan plan{.experts = Get<List>(json, "experts"),
+               .shared_neurons = Find<List>(json, "shared_neurons").value_or(List())};
+  for (const Json& list : Member(json, "neurons"))
+    plan.neurons.push_back(As<List>(list, "neurons"));
+  return plan;
 }
 
 // What the file says of its making, unless it has evidently been edited since.
@@ -311,6 +330,7 @@ Metadata WritePlan(const Plan& plan, const ModelConfig& config, const Path& fold
   Json head = {{"format", has_stored || Narrows(plan) || place == FittedIn::kOwnExport ? 2 : 1}};
   head.update(plan.provenance);
   head["shape"] = ShapeToJson(config);
+  if (Json mtp = MtpToJson(plan.mtp); !mtp.is_null()) head["mtp"] = std::move(mtp);
   if (!tensors.empty()) {
     if (place != FittedIn::kWrittenTensors)
       WriteSafetensors(folder / kPlanTensorsFile, tensors, {{"format", "pt"}});
@@ -388,6 +408,7 @@ Plan ReadPlan(const Path& path, const ModelConfig& config) {
     if (plan.layers.empty()) throw InputError("'layers' is empty");
     if (!tensors.empty()) throw InputError("no group uses the tensor ", tensors.begin()->first);
     ValidatePlan(plan, config);
+    plan.mtp = AtPlace("mtp", [&] { return ReadMtp(Member(json, "mtp")); });
     plan.provenance = ReadProvenance(json, plan, path);
     return plan;
   });

@@ -12,7 +12,7 @@ namespace {
 Plan AllFromDraft(const Variant& variant, const Draft& draft) {
   Plan plan = variant.plan();
   for (auto& [layer, own] : plan.layers) {
-    own.router = draft.RouterAt(layer, variant.checkpoint().layout().router);
+    own.router = draft.RouterAt(variant.checkpoint(), layer);
     for (int expert = 0; expert < std::ssize(own.experts); ++expert) {
       const std::vector<int> sources = SourcesOf(own.experts[expert]);
       own.experts[expert] = Fitted{sources};

@@ -6,6 +6,8 @@
 
 #include "checkpoint/family/expected_weights.h"
 #include "checkpoint/plan/narrow_forms.h"
+#include "checkpoint/plan/router_forms.h"
+#include "checkpoint/plan/routing_table.h"
 
 namespace winnow {
 namespace {
@@ -111,13 +113,16 @@ void Variant::Evict(int layer, int expert) const {
 
 Tensor Variant::RouterTensor(int layer, const std::string& name) const {
   const LayerPlan& plan = plan_.layers.at(layer);
+  if (name == checkpoint_->layout().table) return PlannedTable(*checkpoint_, layer, plan.slots);
+  if (name == checkpoint_->layout().router) {
+    return DecodeWeight(PlannedRouter(*checkpoint_, layer, plan),
+                        checkpoint_->config().quantization, at::kCPU);
+  }
   const Tensor& original = checkpoint_->shards().Get(checkpoint_->inventory().InBlock(layer, name));
-  const bool weight = name == checkpoint_->layout().router;
-  if (weight && plan.router.defined()) return plan.router.to(original.options()).contiguous();
   std::vector<int> rows;
   rows.reserve(plan.slots.size());
   for (const Slot& slot : plan.slots) rows.push_back(slot.router_row);
-  return original.index_select(weight ? 0 : -1, Indices(rows));
+  return original.index_select(-1, Indices(rows));
 }
 
 bool Variant::IsCopy(int layer, int expert) const {
@@ -158,19 +163,21 @@ StoredExpert Variant::Encoded(int layer, int expert, const Expert& computed) con
 
 Expert Variant::ExpertAt(int layer, int expert, at::Device device) const {
   checkpoint_->config().RequireDecodable("read its experts");
-  return DecodeExpert(Stored(layer, expert), checkpoint_->layout(),
-                      checkpoint_->config().quantization, device);
+  const StoredExpert stored = Stored(layer, expert);
+  const int source = SourcesOf(plan_.layers.at(layer).experts.at(expert))[0];
+  return AtPlace(Concat(checkpoint_->folder(), ": layer ", layer, ", expert ", source), [&] {
+    return DecodeExpert(stored, checkpoint_->layout(), checkpoint_->config().quantization, device);
+  });
 }
 
 Tensor Variant::TrunkWeight(int layer, const std::string& name, at::Device device) const {
   const ModelConfig& config = checkpoint_->config();
   const std::string full = checkpoint_->inventory().roots.InLayer(layer, name);
-  if (config.IsMoe(layer) && plan_.layers.at(layer).shared.gate.defined()) {
+  if (config.IsMoe(layer) && plan_.layers.at(layer).shared.up.defined()) {
     for (const ExpertPart& part : kExpertParts) {
       if (name != SharedWeightName(config, part)) continue;
-      Expert one;
-      one.*part.tensor = plan_.layers.at(layer).shared.*part.tensor;
-      const NamedTensors stored = SharedTensors(*checkpoint_, layer, width(), one);
+      const NamedTensors stored =
+          SharedTensors(*checkpoint_, layer, width(), plan_.layers.at(layer).shared);
       return DecodeWeight(WeightOf(stored, full, config.quantization), config.quantization, device);
     }
   }
@@ -208,9 +215,13 @@ WeightSize Variant::Size(Layout layout) const {
     for (const auto& [name, tensor] : Form(layer, 0)) size.expert_bytes += experts * bytes(tensor);
     for (const TensorSpec& spec : SharedSpecs(*checkpoint_, layer, width()))
       size.bytes += spec.bytes() - bytes(shards.Get(spec.name));
+    size.bytes += RouterWeightBytes(*checkpoint_, layer, std::ssize(plan.slots));
     for (const ExpectedWeight& weight : RouterWeights(config, checkpoint_->layout(), layer)) {
-      size.bytes += bytes(shards.Get(inventory.InBlock(layer, weight.name))) /
-                    config.ExpertsIn(layer) * std::ssize(plan.slots);
+      if (weight.name == checkpoint_->layout().router) continue;
+      const int64_t whole = bytes(shards.Get(inventory.InBlock(layer, weight.name)));
+      size.bytes += weight.kind == ExpectedWeight::kIntegers
+                        ? whole
+                        : whole / config.ExpertsIn(layer) * std::ssize(plan.slots);
     }
   }
   size.active_parameters = size.parameters - idle;

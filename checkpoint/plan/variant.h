@@ -43,8 +43,8 @@ class Variant {
   // not change.
   void Revise(int layer, LayerPlan plan, StoredBySource stored = {});
 
-  // Returns one of a router's tensors, with an entry for each slot of the plan. `name` is its name
-  // within the MoE block.
+  // Returns one of a router's tensors, for the plan's slots. `name` is its name within the MoE
+  // block. A quantised weight is decoded.
   Tensor RouterTensor(int layer, const std::string& name) const;
   // Returns the decoded form of Stored(layer, expert). Any decoding happens on `device`.
   Expert ExpertAt(int layer, int expert, at::Device device = at::kCPU) const;
@@ -71,7 +71,7 @@ class Variant {
   // Returns the indices of the planned experts in the order that `layout` stores them. The stock
   // layout repeats an expert that serves several slots.
   std::vector<int> StoredExperts(int layer, Layout layout) const;
-  // Returns the size of an export in `layout`. Exports omit the multi-token prediction tensors.
+  // Returns the size of an export in `layout`. It leaves out any block for multi-token prediction.
   WeightSize Size(Layout layout) const;
 
  private:
@@ -81,7 +81,7 @@ class Variant {
 
 // Returns the bytes of memory needed to compute and round one merged expert of this model.
 inline int64_t MergeBytes(const ModelConfig& config) {
-  return MergeBytes(config.hidden, config.expert_width);
+  return MergeBytes(config.expert_size(), config.expert_width);
 }
 
 // Returns `expert` rounded to the type of the layer's experts (bfloat16 if they are quantised), and

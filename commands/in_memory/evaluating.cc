@@ -58,7 +58,8 @@ Json GenerateInMemory(const OpenModel& model, const GenerateRequest& request,
   NamedModel& named = model.Reopen();
   if (std::ranges::count(stop, "") > 0) throw InputError("a stop string is empty");
   if (!stop.empty() && !named.codec().HasTokenizer())
-    throw InputError(named.folder(), ": has no tokenizer.json, which stop strings need");
+    throw InputError(named.folder(),
+                     ": has no tokenizer.json or tiktoken.model, which stop strings need");
   Settings settings = model.settings();
   settings.seed = seed;
   const std::vector<Prompt> rows = PromptsToComplete(request, named, settings);

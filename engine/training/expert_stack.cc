@@ -9,7 +9,7 @@ ExpertStack::ExpertStack(const Variant& variant, int layer, int64_t first, int64
     : runtime_(runtime),
       first_(first),
       end_(end),
-      activation_(variant.checkpoint().config().family->moe.activation),
+      activation_(variant.checkpoint().config().activation),
       gates_input_(variant.checkpoint().config().router.gates_input) {
   Expert stacks;
   for (auto index = static_cast<int>(first); index < end; ++index) {
@@ -36,6 +36,7 @@ Tensor ExpertStack::GatedOutput(Tensor x, const Tensor& gates, const RowGroups& 
   for (size_t i = 0; i < parameters_.size(); ++i)
     stacks.*kExpertParts[i].tensor = parameters_[i].value();
   const auto linear = [&](const Tensor& input, const Tensor& weights, const Tensor& biases) {
+    if (!weights.defined()) return Tensor();
     const Tensor product =
         GroupedLinear(input.to(weights.scalar_type()), weights, groups, runtime_);
     return biases.defined() ? product + ForEachRow(biases, groups) : product;

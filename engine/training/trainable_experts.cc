@@ -96,16 +96,18 @@ int64_t TrainableExperts::Bytes(const ModelConfig& config, int64_t experts, int6
 }
 
 TrainableExperts::Forward TrainableExperts::Run(const Tensor& x) const {
-  const Tensor logits = at::linear(x, router_weight_.value().squeeze(0),
-                                   router_.bias.defined() ? router_.bias.to(at::kFloat) : Tensor());
+  const Tensor bias = router_.bias.defined() ? router_.bias.to(at::kFloat) : Tensor();
+  const Tensor logits =
+      Restricted(at::linear(RouterInput(x, router_), router_weight_.value().squeeze(0), bias),
+                 TableSlots(x, router_));
   const Routing routing = Route(logits.detach().to(at::kDouble), router_, router_runtime_);
   const PaddedRows padded(routing, router_, type_);
   const Tensor gates =
-      GatesOf(SlotScores(logits, router_.rule), routing.selected, router_.rule).flatten();
+      GatesOf(SlotScores(logits, router_.rule), routing.selected, router_).flatten();
   Forward forward{gates.new_zeros({padded.starts.back()}).scatter(0, padded.rows.flatten(), gates),
                   std::vector<Forward::Share>(stacks_.size())};
 
-  const Tensor inputs = WithZeroRow(x.to(type_));
+  const Tensor inputs = WithZeroRow(ExpertInput(x, output_size()).to(type_));
   const auto run_stack = [&](int64_t index) {
     const ExpertStack& stack = stacks_[index];
     const auto own = [&](const Tensor& rows) {
@@ -122,7 +124,7 @@ TrainableExperts::Forward TrainableExperts::Run(const Tensor& x) const {
 
   // The sum's order is fixed on every device, although slots that share an expert repeat a token.
   // Choices of other experts than these read the table's first row.
-  std::vector<Tensor> outputs = {x.new_zeros({1, x.size(1)})};
+  std::vector<Tensor> outputs = {x.new_zeros({1, output_size()})};
   for (const Forward::Share& share : forward.shares) outputs.push_back(share.output.detach());
   const Tensor table = at::cat(outputs);
   const Tensor rows = padded.rows - padded.starts[stacks_.front().first()] + 1;

@@ -26,6 +26,7 @@ class TrainableExperts : public ExpertTrainer {
   void AddOutput(const Tensor& x, double scale, const Tensor& total) const override;
   void Train(const Examples& examples, const Tensor& order, double first_rate,
              double last_rate) override;
+  int64_t output_size() const override { return router_.expert_size(); }
   bool IsFinite() const override;
   void ForEachExpert(const std::function<void(const Expert&)>& take) const override;
   Tensor RouterWeight() const override { return router_weight_.Exact()[0]; }

@@ -1,9 +1,11 @@
 #include "experiments/card/model_card.h"
 
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 #include <yaml-cpp/yaml.h>
 
 #include "checkpoint/plan/export.h"
+#include "checkpoint/plan/mtp_plan.h"
 #include "checkpoint/plan/plan_file.h"
 #include "experiments/card/public_text.h"
 #include "io/build.h"
@@ -56,6 +58,28 @@ std::string ExpertsPerLayer(const Variant& variant) {
   return least == most ? Concat(least) : Concat(least, " to ", most);
 }
 
+std::string AboutMtp(const Variant& variant) {
+  const MtpExport mtp(variant);
+  if (!mtp.why_dropped.empty())
+    return "\nThe original's layers for multi-token prediction are dropped, and not counted "
+           "above.\n";
+  if (!mtp.kept) return "";
+  std::string text =
+      Concat("\nIts block for multi-token prediction takes another ",
+             FormatBytes(mtp.Bytes(variant.checkpoint())),
+             mtp.cut ? ", and is cut to the same shape." : ", and is the original's.");
+  const Json& agreement = Member(variant.plan().provenance, "mtp_agreement");
+  if (agreement.is_object() && Member(agreement, "before").is_number() &&
+      Member(agreement, "after").is_number()) {
+    absl::StrAppendFormat(&text,
+                          " On calibration text, %.1f%% of its drafts are the model's likeliest "
+                          "token (the original: %.1f%%).",
+                          100 * Get<double>(agreement, "after"),
+                          100 * Get<double>(agreement, "before"));
+  }
+  return text + "\n";
+}
+
 std::string SizeTable(const Variant& variant, Layout layout, const Variant& original) {
   const WeightSize before = original.Size(Layout::kCompact);
   const WeightSize after = variant.Size(layout);
@@ -74,10 +98,7 @@ std::string SizeTable(const Variant& variant, Layout layout, const Variant& orig
         "\nEach merged expert is stored once for each of its sources, so merging saves no space "
         "here.\n";
   }
-  if (!variant.checkpoint().inventory().mtp.empty())
-    text +=
-        "\nThe original's layers for multi-token prediction are dropped, and not counted above.\n";
-  return text;
+  return text + AboutMtp(variant);
 }
 
 // A plan that was written by hand may have anything under these keys.

@@ -11,6 +11,7 @@
 #include "experiments/stages/stages.h"
 #include "io/hash.h"
 #include "strategy/budget.h"
+#include "strategy/mtp_cut.h"
 
 namespace winnow {
 namespace {
@@ -57,8 +58,13 @@ std::map<uint64_t, Statistics> CalibrateSeeds(Run& run) {
     // It is no part of the run's fingerprint, since it may hold more than this run wants.
     const std::string output = "statistics" + SuffixFor(run, seed) + ".safetensors";
     const auto calibrate = [&](const Path& path) {
-      const Statistics statistics = Calibrate(
-          run.DecoderFor(run.original()), ForCalibration(sources), wanted, run.folder.savepoint());
+      const std::vector<CalibrationData> rows = ForCalibration(sources);
+      Statistics statistics =
+          Calibrate(run.DecoderFor(run.original()), rows, wanted, run.folder.savepoint());
+      if (const auto& model = run.opened.model.checkpoint(); RunsMtp(*model)) {
+        run.FreeDecoder();
+        OnLead([&] { CalibrateMtp(model, rows, run.opened.model.runtime(), statistics); });
+      }
       if (IsLead()) WriteStatistics(statistics, path);
     };
     run.folder.Output(output, Json{{"the calibration data", data}}, calibrate,
@@ -149,7 +155,8 @@ Plan PlanFor(Run& run, const VariantSpec& spec, const Budget& budget, const Stat
   const auto make = [&](const Path& path) {
     reused = false;
     OnLead([&] { MakeRoom(run, spec, budget, path); });
-    const bool reads_data = ReadsData(spec.method);
+    const bool reads_data =
+        ReadsData(spec.method) || (!statistics.sources.empty() && RunsMtp(*checkpoint));
     if (reads_data) run.FreeDecoder();
     const std::vector<CalibrationData> data =
         reads_data ? ForCalibration(run.opened.calibration.at(spec.seed))

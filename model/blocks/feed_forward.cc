@@ -1,76 +1,31 @@
-// The two feed-forward blocks: a dense one, and a mixture of experts with an optional shared
-// expert.
+// The usual last blocks of a layer: a dense network, a mixture of experts with an optional shared
+// expert, and nothing at all.
+
+#include "model/parts/feed_forward.h"
 
 #include <absl/strings/str_cat.h>
 
-#include "model/block_call.h"
-#include "model/layer_weights.h"
-#include "ops/combine.h"
 #include "ops/linear.h"
 #include "ops/sigmoid.h"
 
 namespace winnow {
 namespace {
 
-// What the two have in common: a gated network that every token goes through.
-class FeedForward : public Block {
- public:
-  bool mixes_tokens() const final { return false; }
-
- protected:
-  using Block::Block;
-
-  void ExpectNetwork(const std::string& name, const Extent& width, const ModelConfig& config) {
-    const Extent hidden{config.hidden, "hidden_size"};
-    const std::string bias_key = config.dense_bias ? config.family->dense_bias_key : "";
-    gate_ = ExpectLinear(name + ".gate_proj", width, hidden, bias_key);
-    up_ = ExpectLinear(name + ".up_proj", width, hidden, bias_key);
-    down_ = ExpectLinear(name + ".down_proj", hidden, width, bias_key);
-  }
-
-  // Has no expert unless ExpectNetwork() was called.
-  ExpertBank LoadNetwork(const LayerSource& source) const {
-    const auto stored = [&](int64_t /*only*/) {
-      return Expert{source.Decoded(gate_.weight), source.Decoded(up_.weight),
-                    source.Decoded(down_.weight), source.Decoded(gate_.bias),
-                    source.Decoded(up_.bias),     source.Decoded(down_.bias)};
-    };
-    return LoadExperts(down_.weight.name.empty() ? 0 : 1, stored, Activation::kSilu,
-                       source.runtime);
-  }
-
-  // Calls add(stream, x, first token) for each slice of the tokens.
-  template <typename Add>
-  static Tensor InSlices(const Tensor& x, const BlockCall& call, const Add& add) {
-    for (int64_t begin = 0, count = 0; begin < x.size(0); begin += count) {
-      count = std::min(call.pass.slice_tokens, x.size(0) - begin);
-      add(call.stream.narrow(0, begin, count), x.narrow(0, begin, count),
-          call.pass.first_token + begin);
-    }
-    return {};
-  }
-
- private:
-  ExpectedLinear gate_;
-  ExpectedLinear up_;
-  ExpectedLinear down_;
-};
-
-class Dense : public FeedForward {
+class Dense : public Block {
  public:
   explicit Dense(const BlockSetting& setting)
-      : FeedForward(absl::StrCat("it makes layer ", setting.layer, " dense")),
+      : Block("", absl::StrCat("it makes layer ", setting.layer, " dense")),
+        network_(setting.config.family->dense,
+                 {setting.config.dense_width, setting.config.family->dense_width_key},
+                 setting.config, *this),
         memory_{.token_numbers =
-                    3 * (int64_t{setting.config.hidden} + setting.config.dense_width)} {
-    const ModelConfig& config = setting.config;
-    ExpectNetwork(config.family->dense, {config.dense_width, config.family->dense_width_key},
-                  config);
-  }
+                    3 * (int64_t{setting.config.hidden} + setting.config.dense_width)} {}
 
+  bool mixes_tokens() const override { return false; }
   BlockMemory Memory(const Runtime& /*runtime*/) const override { return memory_; }
 
   BlockFunction Load(const LayerSource& source) const override {
-    return [network = LoadNetwork(source)](const Tensor& all, const BlockCall& call) {
+    return [network = network_.Load(source)](const Tensor& all, const BlockCall& call) {
       return InSlices(all, call, [&](const Tensor& stream, const Tensor& x, int64_t /*first*/) {
         stream.add_(RunExpert(x, network, 0, call.runtime).mul_(call.config.residual_scale));
       });
@@ -78,73 +33,107 @@ class Dense : public FeedForward {
   }
 
  private:
+  Network network_;
   BlockMemory memory_;
 };
 
-// Its router and routed experts are the layer's, since each variant has its own.
-class MixtureOfExperts : public FeedForward {
+// Its router and routed experts are the layer's, since each variant has its own. If they work in a
+// latent space, the projections to and from it are in the setting's module.
+class MixtureOfExperts : public Block {
  public:
   explicit MixtureOfExperts(const BlockSetting& setting)
-      : FeedForward(setting.config.model_type + " has a shared expert") {
+      : Block("", setting.config.model_type + " has a shared expert"),
+        memory_(ExpertsMemory(setting.config, setting.layer)),
+        has_table_(setting.config.HasTable(setting.layer)) {
     const ModelConfig& config = setting.config;
-    const int64_t k = config.top_k;
-    const int64_t copies = config.router.gates_input ? 3 : 2;  // of a row for each choice
-    const int64_t width = std::max<int64_t>(k * config.expert_width, config.shared_width);
-    memory_ = {.token_numbers = (copies * k + 3) * config.hidden + 3 * width,
-               .token_bytes = int64_t{64} * config.ExpertsIn(setting.layer)};
-
+    if (config.latent > 0) ExpectLatent(setting);
     if (config.shared_width == 0) return;
     const SharedExpert& shared = config.family->moe.shared;
     const std::string keys =
         shared.width_key + (shared.count_key.empty() ? "" : " x " + shared.count_key);
-    ExpectNetwork(shared.name, {config.shared_width, keys}, config);
+    shared_ = Network(shared.name, {config.shared_width, keys}, config, *this);
     if (!shared.gate.empty())
       shared_gate_ = Expect(shared.gate, {Extent::Fixed(1), {config.hidden, "hidden_size"}});
   }
 
+  bool mixes_tokens() const override { return false; }
+  bool is_recordable() const override { return !has_table_; }
   BlockMemory Memory(const Runtime& /*runtime*/) const override { return memory_; }
 
+  BlockFunction LoadInput(const LayerSource& source) const override {
+    if (has_table_)
+      return
+          [](const Tensor& x, const BlockCall& call) { return WithTokens(x, call.batch.tokens); };
+    if (source.config.latent == 0) return {};
+    return [to_latent = source.Joined({to_latent_})](const Tensor& x, const BlockCall& call) {
+      return at::cat({Project(x, to_latent, call.runtime), x}, 1);
+    };
+  }
+
   BlockFunction Load(const LayerSource& source) const override {
-    Tensor gate = source.Decoded(shared_gate_);
-    if (gate.defined()) gate = LoadWeight(gate, source.runtime);
-    return [shared = LoadNetwork(source), gate](const Tensor& all, const BlockCall& call) {
-      return InSlices(all, call, [&](const Tensor& stream, const Tensor& x, int64_t first_token) {
-        if (!shared.each.empty()) AddShared(stream, x, shared, gate, call);
-        // A caller takes the router away to get the shared expert's part alone.
-        if (call.layer.router.weight.defined()) AddRouted(stream, x, first_token, call);
-      });
+    Weights weights{shared_.Load(source), source.Matrix(shared_gate_)};
+    if (source.config.latent > 0) weights.from_latent = source.Joined({from_latent_});
+    return [weights = std::move(weights)](const Tensor& all, const BlockCall& call) {
+      return InSlices(all, call, std::bind_front(&Weights::Add, &weights, std::cref(call)));
     };
   }
 
  private:
-  static void AddShared(const Tensor& stream, const Tensor& x, const ExpertBank& shared,
-                        const Tensor& gate, const BlockCall& call) {
-    const Tensor out = RunExpert(x, shared, 0, call.runtime);
-    if (gate.defined()) out.mul_(Sigmoid(Linear(x, gate, call.runtime)));
-    stream.add_(out.mul_(call.config.residual_scale));
-  }
+  struct Weights {
+    ExpertBank shared;
+    Tensor shared_gate;
+    Projection from_latent;
 
-  static void AddRouted(const Tensor& stream, const Tensor& x, int64_t first_token,
-                        const BlockCall& call) {
-    const MoeBlock block(call.layer, call.runtime);
-    const MoeObserver& observer = call.pass.observer;
-    const Tensor logits = block.Logits(x);
-    Routing routing = block.Route(logits);
-    const Tensor outputs = block.RunChoices(x, routing);
-    const RoutedStatistics routed =
-        CombineExperts(stream, call.config.residual_scale, outputs, routing,
-                       observer ? logits.size(1) : 0, call.runtime);
-    if (!observer) return;
-    observer({call.pass.layer, first_token, call.runtime, call.layer, x, logits, routing, outputs,
-              routed});
+    void Add(const BlockCall& call, const Tensor& stream, const Tensor& x,
+             int64_t first_token) const {
+      const ModelConfig& config = call.config;
+      if (!shared.each.empty()) {
+        const Tensor input = x.narrow(1, config.latent, config.hidden).contiguous();
+        const Tensor out = RunExpert(input, shared, 0, call.runtime);
+        if (shared_gate.defined()) out.mul_(Sigmoid(Linear(input, shared_gate, call.runtime)));
+        stream.add_(out.mul_(config.residual_scale));
+      }
+      if (config.latent == 0) return AddRouted(stream, config.residual_scale, x, first_token, call);
+      const Tensor sum = x.new_zeros({x.size(0), config.latent});
+      AddRouted(sum, 1, x, first_token, call);
+      stream.add_(Project(sum, from_latent, call.runtime).mul_(config.residual_scale));
+    }
+  };
+
+  void ExpectLatent(const BlockSetting& setting) {
+    const ModelConfig& config = setting.config;
+    const std::string& key = config.family->moe.latent_key;
+    const std::string bias_key = config.dense_bias ? config.family->dense_bias_key : "";
+    const Extent hidden{config.hidden, "hidden_size"};
+    WeightList maps(setting.module, key + " is given");
+    to_latent_ = maps.ExpectLinear("fc1_latent_proj", {config.latent, key}, hidden, bias_key);
+    from_latent_ = maps.ExpectLinear("fc2_latent_proj", hidden, {config.latent, key}, bias_key);
+    Include(maps);
   }
 
   BlockMemory memory_;
+  bool has_table_;
+  Network shared_;
   ExpectedWeight shared_gate_;  // its sigmoid scales the shared expert's output
+  ExpectedLinear to_latent_;
+  ExpectedLinear from_latent_;
+};
+
+// Ends a layer that only mixes tokens, since a layer's last block must take each token alone.
+class NoFeedForward : public Block {
+ public:
+  explicit NoFeedForward(const BlockSetting& setting) : Block(setting) {}
+
+  bool mixes_tokens() const override { return false; }
+  BlockMemory Memory(const Runtime& /*runtime*/) const override { return {}; }
+  BlockFunction Load(const LayerSource& /*source*/) const override {
+    return [](const Tensor& /*x*/, const BlockCall& /*call*/) { return Tensor(); };
+  }
 };
 
 const bool kDense = RegisterBlock<Dense>("dense");
 const bool kMixtureOfExperts = RegisterBlock<MixtureOfExperts>("moe");
+const bool kNoFeedForward = RegisterBlock<NoFeedForward>("none");
 
 }  // namespace
 }  // namespace winnow

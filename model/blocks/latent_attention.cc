@@ -1,18 +1,19 @@
 // Multi-head latent attention (arXiv 2405.04434): keys and values are both expanded from one short
 // vector, the latent. Whole sequences expand them. The cache holds only the latents, and a
 // continuation attends to those directly, with the expansion folded into its query and its output.
+// If the family has an indexer, a token sees only the keys that this chooses.
 
 #include <cmath>
 
 #include "checkpoint/family/config_values.h"
-#include "model/block_call.h"
+#include "model/parts/indexer.h"
 #include "ops/linear.h"
 #include "ops/norm.h"
 
 namespace winnow {
 namespace {
 
-// transformers gives the latents' norms this, whatever rms_norm_eps says.
+// In most families transformers gives the latents' norms this, whatever rms_norm_eps says.
 constexpr double kLatentEpsilon = 1e-6;
 
 struct Heads {
@@ -20,10 +21,11 @@ struct Heads {
   Tensor rotary_query;  // [tokens, heads, rotary_dim]
   Tensor latent;        // [tokens, rank]
   Tensor rotary_key;    // [tokens, 1, rotary_dim]
+  ChosenKeys chosen;    // for all the batch's tokens
 
   Heads Tokens(int64_t begin, int64_t end) const {
     const auto part = [&](const Tensor& all) { return all.slice(0, begin, end); };
-    return {part(plain_query), part(rotary_query), part(latent), part(rotary_key)};
+    return {part(plain_query), part(rotary_query), part(latent), part(rotary_key), chosen};
   }
   // As the cache holds it: [tokens, 1, rank + rotary_dim].
   Tensor Entry() const { return at::cat({latent.unsqueeze(1), rotary_key}, 2); }
@@ -43,8 +45,8 @@ class LatentAttention : public Block {
         scale_(1 / std::sqrt(plain_dim_ + rotary_dim_) *
                setting.config.attention.rope.latent_sharpening) {
     const AttentionFamily& family = setting.config.family->attention;
-    const auto if_on = [&](const std::string& key) { return Flag(setting.json, key) ? key : ""; };
-    const std::string bias = if_on(family.qkv_bias_key);
+    if (family.latent_norms_follow_config) epsilon_ = setting.config.norm_epsilon;
+    const std::string bias = KeyIfOn(setting.json, family.qkv_bias_key);
     const Extent hidden{hidden_, "hidden_size"};
     const Extent heads{heads_, "num_attention_heads"};
     const Extent rotary{rotary_dim_, family.rotary_dim_key};
@@ -52,41 +54,53 @@ class LatentAttention : public Block {
     const Extent value{value_dim_, "v_head_dim"};
     const Extent rank{rank_, "kv_lora_rank"};
     if (query_rank_ == 0) {
-      down_ = {ExpectLinear("self_attn.q_proj", heads * (plain + rotary), hidden)};
+      down_ = {ExpectLinear("q_proj", heads * (plain + rotary), hidden)};
     } else {
       const Extent query_rank{query_rank_, "q_lora_rank"};
-      down_ = {ExpectLinear("self_attn.q_a_proj", query_rank, hidden, bias)};
-      query_norm_ = Expect("self_attn.q_a_layernorm.weight", {query_rank});
-      query_up_ = ExpectLinear("self_attn.q_b_proj", heads * (plain + rotary), query_rank);
+      down_ = {ExpectLinear("q_a_proj", query_rank, hidden, bias)};
+      query_norm_ = Expect("q_a_layernorm.weight", {query_rank});
+      query_up_ = ExpectLinear("q_b_proj", heads * (plain + rotary), query_rank);
     }
-    down_.push_back(ExpectLinear("self_attn.kv_a_proj_with_mqa", rank + rotary, hidden, bias));
-    norm_ = Expect("self_attn.kv_a_layernorm.weight", {rank});
-    up_ = ExpectLinear("self_attn.kv_b_proj", heads * (plain + value), rank);
-    output_ =
-        ExpectLinear("self_attn.o_proj", hidden, heads * value, if_on(family.output_bias_key));
+    down_.push_back(ExpectLinear("kv_a_proj_with_mqa", rank + rotary, hidden, bias));
+    norm_ = Expect("kv_a_layernorm.weight", {rank});
+    up_ = ExpectLinear("kv_b_proj", heads * (plain + value), rank);
+    output_ = ExpectLinear("o_proj", hidden, heads * value,
+                           KeyIfOn(setting.json, family.output_bias_key));
+    indexer_ = MakePart<Indexer>(family.indexer, setting.json, setting.config, setting.layer);
+    if (indexer_) Include(*indexer_);
   }
+
+  bool is_recordable() const override { return !indexer_; }
+  int64_t reused_choices() const override { return indexer_ ? indexer_->reused_choices() : 0; }
 
   // One head of latents and rotary keys, which serves as both the keys and the values.
   std::vector<CachedTensor> Cache(int64_t positions, at::ScalarType dtype) const override {
-    return {{{1, positions, rank_ + rotary_dim_}, dtype}};
+    std::vector<CachedTensor> cache = {{{1, positions, rank_ + rotary_dim_}, dtype}};
+    if (indexer_) indexer_->AddCache(positions, dtype, cache);
+    return cache;
   }
 
-  BlockMemory Memory(const Runtime& /*runtime*/) const override {
-    return {.token_numbers = 3 * hidden_ + 9 * heads_ * PaddedDim() + 3 * (query_rank_ + rank_),
-            .derived_numbers = up_.weight.parameters()};
+  BlockMemory Memory(const Runtime& runtime) const override {
+    BlockMemory memory{
+        .token_numbers = 3 * hidden_ + 9 * heads_ * PaddedDim() + 3 * (query_rank_ + rank_),
+        .derived_numbers = up_.weight.parameters()};
+    if (indexer_) indexer_->AddMemory(runtime, memory);
+    return memory;
   }
 
   int64_t MixingProducts(int64_t earlier) const override {
-    return earlier * 2 * heads_ * (plain_dim_ + rotary_dim_);
+    return earlier * 2 * heads_ * (plain_dim_ + rotary_dim_) +
+           (indexer_ ? indexer_->MixingProducts(earlier) : 0);
   }
 
   BlockFunction Load(const LayerSource& source) const override {
-    const Tensor up = LoadWeight(source.Decoded(up_.weight), source.runtime);
+    const Tensor up = source.Matrix(up_.weight);
     return std::bind_front(
         &LatentAttention::Run, this,
         Weights{source.Joined(down_), source.Gain(query_norm_),
                 query_rank_ > 0 ? source.Joined({query_up_}) : Projection(), source.Gain(norm_), up,
-                up.to(source.runtime.dtype), source.Joined({output_})});
+                up.to(source.runtime.dtype), source.Joined({output_}),
+                indexer_ ? indexer_->Load(source) : IndexerFunctions()});
   }
 
  private:
@@ -98,6 +112,7 @@ class LatentAttention : public Block {
     Tensor up;         // [heads * (plain_dim + value_dim), rank], loaded for Linear()
     Tensor folded_up;  // the same in the activations' type, for continuations
     Projection output;
+    IndexerFunctions indexer;
   };
 
   // The attention kernels want heads of one size, so the shorter are filled with zeros.
@@ -109,20 +124,22 @@ class LatentAttention : public Block {
     const Tensor down = Project(x, weights.down, runtime);
     const int64_t split = down.size(1) - rank_ - rotary_dim_;
     Tensor query = down.slice(1, 0, split);
+    ChosenKeys chosen;
     if (weights.query_norm.defined()) {
-      query = Project(RmsNorm(query, weights.query_norm, kLatentEpsilon, runtime), weights.query_up,
-                      runtime);
+      const Tensor latent = RmsNorm(query, weights.query_norm, epsilon_, runtime);
+      if (indexer_) chosen = indexer_->Choose(weights.indexer, x, latent, call);
+      query = Project(latent, weights.query_up, runtime);
     }
     query = query.unflatten(1, {heads_, -1});
 
-    const Tensor key = down.slice(1, -rotary_dim_).unsqueeze(1);
+    const Tensor key = down.slice(1, split + rank_).unsqueeze(1);
     Qkv turned{at::cat({query.slice(2, plain_dim_), key, key}, 1), heads_, 1};
     if (batch.pair_order.defined())
       turned.joined = turned.joined.gather(2, batch.pair_order.expand(turned.joined.sizes()));
-    NormAndRotate(turned, {}, batch.rotary, runtime);
+    if (call.config.attention.rotary) NormAndRotate(turned, {}, batch.rotary, runtime);
     return {query.slice(2, 0, plain_dim_), turned.query(),
-            RmsNorm(down.narrow(1, split, rank_), weights.norm, kLatentEpsilon, runtime),
-            turned.key()};
+            RmsNorm(down.narrow(1, split, rank_), weights.norm, epsilon_, runtime), turned.key(),
+            chosen};
   }
 
   Tensor Expanded(const Heads& heads, const Weights& weights, const BlockCall& call) const {
@@ -134,8 +151,7 @@ class LatentAttention : public Block {
     qkv.key().narrow(2, 0, plain_dim_).copy_(up.slice(2, 0, plain_dim_));
     qkv.key().narrow(2, plain_dim_, rotary_dim_).copy_(heads.rotary_key);
     qkv.value().narrow(2, 0, value_dim_).copy_(up.slice(2, plain_dim_));
-    return PackedAttention(qkv, call.batch.packing, {scale_}, call.runtime)
-        .narrow(2, 0, value_dim_);
+    return AttendWithin(qkv, heads.chosen, {scale_}, call).narrow(2, 0, value_dim_);
   }
 
   Tensor Folded(const Heads& heads, const Weights& weights, const BlockCall& call) const {
@@ -147,8 +163,8 @@ class LatentAttention : public Block {
         at::cat({by_head(heads.plain_query, up.slice(1, 0, plain_dim_)), heads.rotary_query}, 2);
     const Tensor entry = heads.Entry();
     const Qkv qkv{at::cat({query, entry, entry}, 1).contiguous(), heads_, 1};
-    const Tensor mixed = CachedAttention(qkv, {call.cache[0], call.cache[0]},
-                                         call.batch.ContinuedPlaces(), {scale_}, call.runtime);
+    const Tensor mixed =
+        AttendToCache(qkv, {call.cache[0], call.cache[0]}, heads.chosen, {scale_}, call);
     return by_head(mixed.slice(2, 0, rank_), up.slice(1, plain_dim_).mT());
   }
 
@@ -173,6 +189,8 @@ class LatentAttention : public Block {
   const int64_t rank_;
   const int64_t query_rank_;  // 0 if the queries have no latent of their own
   const double scale_;        // of the scores
+  double epsilon_ = kLatentEpsilon;
+  std::shared_ptr<const Indexer> indexer_;  // may be null
 
   std::vector<ExpectedLinear> down_;
   ExpectedWeight query_norm_;

@@ -162,6 +162,7 @@ Routing Route(const Tensor& logits, const Router& router, const Runtime& runtime
 }
 
 Tensor Gated(const Tensor& gate_up, Activation activation, const Runtime& runtime) {
+  if (!activation.gated()) return Activate({}, gate_up, activation);
   const int64_t rows = gate_up.size(0);
   const int64_t width = gate_up.size(1) / 2;
   Tensor out = Unwritten({rows, width}, gate_up.scalar_type(), runtime);

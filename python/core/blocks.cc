@@ -49,7 +49,8 @@ void BindTrainer(py::module_& module) {
       .def(
           "output",
           [](const Trainer& trainer, const Tensor& x) {
-            Tensor total = at::zeros(x.sizes(), x.options().dtype(at::kFloat));
+            Tensor total =
+                at::zeros({x.size(0), trainer->output_size()}, x.options().dtype(at::kFloat));
             trainer->AddOutput(x, 1, total);
             return total;
           },

@@ -22,7 +22,7 @@ std::vector<Tokens> Tokenize(const std::string& model, const SourceSpec& source,
 }  // namespace
 
 void BindText(py::module_& module) {
-  py::class_<Tokenizer>(module, "Tokenizer", "The tokenizer.json of a folder.")
+  py::class_<Tokenizer>(module, "Tokenizer", "The tokenizer.json or tiktoken.model of a folder.")
       .def(py::init<const Path&>(), "folder"_a, WithoutGil(), "Reads the file.")
       .def("encode", &Tokenizer::Encode, "text"_a, "add_special_tokens"_a, WithoutGil(),
            "Returns the ids of a text.")

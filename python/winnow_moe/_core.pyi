@@ -358,7 +358,7 @@ class Members:
 
 class Tokenizer:
     """
-    The tokenizer.json of a folder.
+    The tokenizer.json or tiktoken.model of a folder.
     """
     def __init__(self, folder: os.PathLike | str | bytes) -> None:
         """

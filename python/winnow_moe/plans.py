@@ -46,8 +46,8 @@ class Budget:
 class Expert:
     """An expert's weights. It computes down(activation(gate x) * up x)."""
 
-    gate: Tensor
-    """[width, hidden]"""
+    gate: Tensor | None
+    """[width, hidden]. It is None in Nemotron, whose experts compute down(activation(up x))."""
     up: Tensor
     """[width, hidden]"""
     down: Tensor

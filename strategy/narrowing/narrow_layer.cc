@@ -40,7 +40,8 @@ class LayerNarrower {
       return;
     }
     const Router router = LoadRouter(site.variant, site.layer, site.runtime);
-    routing_ = Route(RouterLogits(x_, router, site.runtime), router, site.runtime);
+    routing_ = Route(Restricted(RouterLogits(x_, router, site.runtime), TableSlots(x_, router)),
+                     router, site.runtime);
   }
 
   void Run(const std::function<void(int, const Expert&)>& take) {

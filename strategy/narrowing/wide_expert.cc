@@ -51,7 +51,7 @@ WideExpert::WideExpert(const Checkpoint& checkpoint, int layer, std::optional<in
     return slot ? checkpoint.ExpertAt(layer, *slot, runtime.device)
                 : SharedExpertAt(checkpoint, layer, runtime.device);
   };
-  bank_ = LoadExperts(1, stored, checkpoint.config().family->moe.activation, runtime);
+  bank_ = LoadExperts(1, stored, checkpoint.config().activation, runtime);
 }
 
 // A few copies of the expert in float32, and a few of the Gram matrix.

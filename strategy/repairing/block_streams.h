@@ -11,16 +11,17 @@ struct BlockStreams {
   // Returns views of the tokens from `first` to before `end`.
   BlockStreams Slice(int64_t first, int64_t end = INT64_MAX) const;
   // Returns the tokens as examples for the variant's routed experts, whose target is what they
-  // would have to give beside any shared expert.
-  Examples ExamplesFor(const Variant& variant, const LayerWalk& walk) const;
+  // would have to give beside any shared expert. If a norm or a projection stands between them and
+  // the stream, the target is what the original's experts give for the same input.
+  Examples ExamplesFor(const Variant& variant, LayerWalk& walk) const;
   // Runs the variant's block, and returns a float64 scalar: the weighted sum, over the tokens, of
   // the mean square by which it misses `aim`.
   Tensor ErrorOf(const Variant& variant, LayerWalk& walk) const;
 
   int layer;
-  Tensor before;   // [tokens, hidden]: the compressed model's residual stream, before the block
-  Tensor x;        // [tokens, hidden]: the block's input
-  Tensor aim;      // [tokens, hidden]: the original's residual stream, after the block
+  Tensor before;   // the compressed model's residual stream, before the block
+  Tensor x;        // the block's input
+  Tensor aim;      // the original's residual stream, after the block
   Tensor weights;  // float32 [tokens]: of each token's squared error
 };
 

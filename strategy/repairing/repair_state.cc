@@ -118,12 +118,11 @@ void RepairState::Adopt(int index, const std::function<StoredExpert(int)>& exper
 
 void RepairState::AdoptFromDraft() {
   draft_->Map();
-  const std::string router = variant.checkpoint().layout().router;
   for (int index = 0; index < record.layers; ++index) {
     if (!IsFitted(index)) continue;
     Adopt(
         index, [&](int expert) { return draft_->ExpertAt(index, expert); },
-        HasRouter(index) ? draft_->RouterAt(index, router).clone() : Tensor());
+        HasRouter(index) ? draft_->RouterAt(variant.checkpoint(), index).clone() : Tensor());
   }
 }
 
@@ -148,12 +147,11 @@ void RepairState::MoveTo(Destination destination) {
   draft->Create();
   RequireFreeDisk(scratch_, blueprint.BytesFrom(0) - blueprint.BytesFrom(record.layers),
                   "moving the saved layers into another kind of output");
-  const std::string router = variant.checkpoint().layout().router;
   for (const auto& [index, plan] : variant.plan().layers) {
     if (index >= record.layers || !IsFitted(index)) continue;
     for (int expert = 0; expert < std::ssize(plan.experts); ++expert)
       draft->PutExpert(index, expert, variant.Stored(index, expert));
-    if (HasRouter(index)) draft->PutRouter(index, router, plan.router);
+    if (HasRouter(index)) draft->PutRouter(variant, index);
   }
   draft_ = draft;
   SaveRecord();
@@ -244,14 +242,14 @@ void RepairState::Advance() {
     record.layers = layer;
     if (IsFitted(finished) && variant.plan().layers.at(finished).router.defined()) {
       record.routers.push_back(finished);
-      const std::string router = variant.checkpoint().layout().router;
-      if (draft_) draft_->PutRouter(finished, router, variant.RouterTensor(finished, router));
+      if (draft_) draft_->PutRouter(variant, finished);
     }
     if (draft_ && !record.errors.empty()) SaveRecord();
   }
   const Json due = FromLead([&] {
-    // For a moment the new streams stand beside the old ones.
-    return !ReleaseStreamsIfInTheWay() && !record.errors.empty() && savepoint_.Due(StreamBytes()) &&
+    // For a moment the new streams stand beside the old ones. An indexer's choices are not saved.
+    return !ReleaseStreamsIfInTheWay() && config().ReusedChoices(layer) == 0 &&
+           !record.errors.empty() && savepoint_.Due(StreamBytes()) &&
            2 * StreamBytes() <= draft_->blueprint().BytesFrom(record.layers);
   });
   if (!due.get<bool>()) return;

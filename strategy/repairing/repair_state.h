@@ -33,7 +33,7 @@ class RepairState {
     int64_t first_token;
   };
 
-  // Starts both residual streams as `embedded` [tokens, hidden], unless the savepoint holds later
+  // Starts both residual streams as `embedded`, unless the savepoint holds later
   // ones. Throws an InputError if the disk has no room for the rest of the draft.
   RepairState(Variant planned, const Tensor& embedded, Share share, const PlanInputs& inputs,
               Savepoint savepoint, const Treatment& treatment);
@@ -51,8 +51,8 @@ class RepairState {
 
   int layer = 0;    // the current decoder layer; both streams stand at its input
   Variant variant;  // the compressed model, with the finished layers fitted
-  Tensor aim;       // [tokens, hidden]: the original model's residual stream
-  Tensor stream;    // [tokens, hidden]: the compressed model's residual stream
+  Tensor aim;       // the original model's residual stream
+  Tensor stream;    // the compressed model's residual stream
   RepairRecord record;
 
  private:

@@ -9,6 +9,7 @@
 #include "io/hash.h"
 #include "io/random.h"
 #include "io/units.h"
+#include "model/layer.h"
 #include "strategy/narrowing/narrow_layer.h"
 #include "strategy/repairing/block_streams.h"
 #include "strategy/repairing/layer_in_repair.h"
@@ -62,11 +63,12 @@ class RepairWalk {
           "the saved layers stay as they are, though for lack of memory some had only ",
           record.tokens, " tokens, and ", record.experts_at_once, " experts at a time"));
     }
+    const Tensor aim_choices = RoomForChoices(state_.aim, config_);
     for (; state_.layer <= config_.moe_layers.back(); state_.Advance()) {
       const int layer = state_.layer;
       {
         const LayerWeights weights = walk_.Load(original_, layer);
-        walk_.FeedForward(state_.aim, walk_.Mix(state_.aim, weights, layer), weights);
+        walk_.FeedForward(state_.aim, walk_.Mix(state_.aim, weights, layer, aim_choices), weights);
       }
       const Tensor x = walk_.Mix(state_.stream, walk_.LoadTrunk(state_.variant, layer), layer);
       if (config_.IsMoe(layer)) {
@@ -244,8 +246,11 @@ Plan RepairTogether(const Plan& plan, const Treatment& treatment, uint64_t seed,
 
 }  // namespace
 
-// The two streams, a block's input and its target, and a temporary.
-int64_t RepairBytesPerToken(const ModelConfig& config) { return int64_t{5} * 4 * config.hidden; }
+// The two streams and a temporary, and a block's input and its target.
+int64_t RepairBytesPerToken(const ModelConfig& config) {
+  const int64_t input = config.hidden + (config.ExpertsAreDirect() ? 0 : config.expert_size());
+  return 3 * StreamBytesPerToken(config) + 4 * (input + config.hidden);
+}
 
 // The least is doubled because the tokens' streams may take half of the memory.
 RepairCost::RepairCost(const Treatment& treatment, const ModelConfig& config, int64_t experts,

@@ -172,7 +172,7 @@ def assert_only_experts_and_mtp_went(out, model, promise):
 
 
 @pytest.mark.parametrize("name", MTP)
-def test_mtp_layers_are_dropped_and_the_user_is_told(random_model, name, tmp_path):
+def test_mtp_layers_that_cannot_run_are_dropped_and_the_user_is_told(random_model, name, tmp_path):
     model, out, (promise, layers, loose) = random_model(name), tmp_path / "out", MTP[name]
     mtp = mtp_tensors(tensors_of(model), layers) | dict.fromkeys(loose, torch.ones(36))
     first, last = split(tensors_of(model), r"layers\.1\.")

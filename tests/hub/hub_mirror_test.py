@@ -187,3 +187,9 @@ def test_what_is_not_there(mirror, user):
     ]:
         mirror.push(files)
         assert message in user.error("description")
+
+
+def test_fetches_the_description_of_a_quantisation(mirror, user):
+    files = CONFIG | {"hf_quant_config.json": b'{"quantization": {}}'}
+    mirror.push(files | {"model.safetensors": b"1"})
+    assert contents(user.fetch("description")) == files

@@ -205,6 +205,19 @@ def test_offline_needs_what_it_is_asked_for(hub, user):
     assert not hub.requests
 
 
+def test_offline_needs_a_tiktoken_model_unless_there_is_a_tokenizer_json(hub, user):
+    files = MODEL | {"tiktoken.model": b"IQ== 0"}
+    hub.push(files)
+    folder = user.fetch("description")
+    (folder / "tiktoken.model").resolve(strict=True).unlink()
+    assert user.fetch("description", HF_HUB_OFFLINE=1) == folder
+
+    del files["tokenizer.json"]
+    hub.push(files)
+    (user.fetch("description") / "tiktoken.model").resolve(strict=True).unlink()
+    assert user.error("description", HF_HUB_OFFLINE=1).endswith("lacks tiktoken.model")
+
+
 def test_an_unfinished_update_leaves_the_whole_model_in_use(hub, user):
     old = user.fetch()
     hub.push(FILES | {SHARD: b"retrained"})

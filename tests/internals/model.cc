@@ -1,5 +1,6 @@
 // Logits under conditions that no user can ask for.
 
+#include "calibration/plugins.h"
 #include "engine/decoder.h"
 #include "ops/kernel_check.h"
 #include "tests/internals/internals.h"
@@ -35,6 +36,7 @@ Tensor PackedLogits(const Path& folder, const std::vector<Tokens>& sequences, bo
 void BindModelInternals(py::module_& module) {
   module.def("packed_logits", AsCall(&PackedLogits), "caller"_a, "folder"_a, "sequences"_a,
              "emulated"_a);
+  module.def("plugin_files", &PluginFiles);
   module.def("kernel_fallbacks", &KernelFallbacks);
 }
 

@@ -379,13 +379,15 @@ TEST_F(MockGpu, QuantisedAndTransposedWeightsGoThroughPinnedBuffers) {
   const StoredWeight fp8 = {{"", zeros({8, 64}, at::kFloat8_e4m3fn)},
                             {"_scale", zeros({}, at::kFloat)}};
   const MoeLayout transposed{.tensors = {{"down", {&Expert::down}, false, /*transposed=*/true}}};
-  DecodeWeight(mxfp4, {Quantization::kMxfp4}, runtime_.device);  // uploads its table
+  const Quantization both = ReadQuantization(
+      {{"quantization_config", {{"quant_method", "fp8"}}}, {"expert_dtype", "fp4"}}, "config.json");
+  DecodeWeight(mxfp4, both, runtime_.device);  // uploads its table
   cudaDeviceSynchronize();
   const int64_t pageable = mock::gpu.pageable_uploads;
   const int64_t pinned = mock::gpu.pinned_uploads;
 
-  DecodeWeight(mxfp4, {Quantization::kMxfp4}, runtime_.device);
-  DecodeWeight(fp8, {Quantization::kFp8}, runtime_.device);
+  DecodeWeight(mxfp4, both, runtime_.device);
+  DecodeWeight(fp8, both, runtime_.device);
   const Tensor down = at::arange(6, at::kFloat).view({2, 3});
   const Expert expert = DecodeExpert({{"down", down}}, transposed, {}, runtime_.device);
   cudaDeviceSynchronize();

@@ -1,81 +1,10 @@
 """Everything that winnow does with a family, against transformers on the family's recipe."""
 
 import pytest
-import torch
-from safetensors.torch import load_file
-from support.checkpoints import load, our_logits, random_rows, tensors_of, their_logits, write_ids
-from support.cli import groups_of, output_rows, winnow
-from support.hooks import their_statistics
+from support.family import check_whole_job
 from support.recipes import MOE_RECIPES
-
-NEW_TOKENS = 14  # more than any recipe's window or chunk
-
-
-def assert_close(ours, theirs, what, atol=1e-4, rtol=0):
-    torch.testing.assert_close(ours, theirs, atol=atol, rtol=rtol, msg=lambda m: f"{what}: {m}")
-
-
-def check_decoding(source, model, device, scratch):
-    context = model.config.get_text_config().max_position_embeddings
-    # The long prompt ends early, at the context, so a row joins others that are under way.
-    prompts = random_rows([9, 1, context - 6, 4, 30, 2, 17], seed=1)
-    flags = ("--prompts", write_ids(scratch / "prompts.jsonl", prompts), "--device", device)
-    flags += ("--max-new-tokens", NEW_TOKENS, "--batch", 3, "--ignore-stop")
-    rows = output_rows(scratch / "completions.jsonl", "generate", source, *flags)
-    for prompt, row in zip(prompts, rows, strict=True):
-        completion = row["completion_ids"]
-        assert len(completion) == min(NEW_TOKENS, context - len(prompt))
-        logits = their_logits(model, [prompt + completion])[len(prompt) - 1 : -1]
-        assert completion == logits.argmax(-1).tolist(), f"after {len(prompt)} tokens of prompt"
-
-
-def check_statistics(source, model, rows, device, scratch):
-    data, out = write_ids(scratch / "rows.jsonl", rows), scratch / "statistics.safetensors"
-    winnow("calibrate", source, "--data", data, "--out", out, "--device", device)
-    ours, theirs = load_file(out), their_statistics(model, rows)
-    assert set(ours) == set(theirs)
-    for key in theirs:
-        assert_close(ours[key], theirs[key], key, atol=1e-3, rtol=1e-5)
-    return out
-
-
-def check_export(source, export, rows, original, device):
-    """Returns the logits of the export's plan."""
-    planned = our_logits(source, rows, plan=export / "winnow-plan.json", device=device)
-    assert (planned - original).abs().max() > 0.01
-    assert_close(planned, their_logits(load(export), rows), export.name)
-    before, after = tensors_of(source), tensors_of(export)
-    assert {key: t.dtype for key, t in after.items()} == {key: before[key].dtype for key in after}
-    return planned
-
-
-def check_router_groups(model, pruned):
-    config = model.config.get_text_config()
-    count = getattr(config, "n_group", 1)
-    for groups in groups_of(pruned):
-        homes = [expert // (12 // count) for (expert,) in groups]
-        assert homes == sorted(list(range(count)) * (6 // count))
 
 
 @pytest.mark.parametrize("name", MOE_RECIPES)
 def test_family(random_model, name, device, tmp_path):
-    source = random_model(name)
-    model = load(source)
-    rows = random_rows([17, 1, model.config.get_text_config().max_position_embeddings, 5, 5, 5, 33])
-    original = their_logits(model, rows)
-    for kernels in ("tuned", "plain"):
-        assert_close(our_logits(source, rows, device=device, kernels=kernels), original, kernels)
-    check_decoding(source, model, device, tmp_path)
-    statistics = check_statistics(source, model, rows, device, tmp_path)
-
-    def compress(method, layout="stock"):
-        out = tmp_path / f"{method}-{layout}"
-        flags = ("--method", method, "--keep", 6, "--stats", statistics, "--layout", layout)
-        winnow("compress", source, *flags, "--out", out)
-        return out
-
-    exports = {method: compress(method) for method in ("reap", "m-smoe", "hc-smoe")}
-    planned = {m: check_export(source, out, rows, original, device) for m, out in exports.items()}
-    check_router_groups(model, exports["reap"])
-    for method, export in [("reap", exports["reap"]), ("hc-smoe", compress("hc-smoe", "compact"))]:
-        assert_close(our_logits(export, rows, device=device), planned[method], export.name, atol=0)
+    check_whole_job(random_model(name), 12, device, tmp_path)

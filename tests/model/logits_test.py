@@ -1,6 +1,7 @@
 """The decoder against transformers."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -16,6 +17,7 @@ from support.checkpoints import (
 )
 from support.cli import edit_json, read_rows
 from support.paths import ORACLE, POCKET
+from support.quantized import config_of, save_twin
 from support.recipes import RECIPES
 from transformers import AutoModelForCausalLM
 
@@ -42,6 +44,7 @@ def test_random_checkpoint_through_the_gpu_kernels_on_the_host(random_model, nam
 # The others have one layout, or a recipe for each.
 TWO_LAYOUTS = ["mixtral", "olmoe", "qwen2", "deepseek-v2", "deepseek-v3", "glm4", "glm4-lite"]
 TWO_LAYOUTS += ["qwen3-next", "qwen3.5", "qwen3.5-text", "minimax", "ernie"]
+TWO_LAYOUTS += ["deepseek-v3.2", "nemotron", "granite-hybrid", "lfm2"]
 
 
 @pytest.mark.parametrize("name", TWO_LAYOUTS)
@@ -68,6 +71,11 @@ def test_the_text_model_that_transformers_takes_out_of_a_wrapper(random_model, n
         ("glm4", {"use_qk_norm": False}),
         ("qwen3-next", {"norm_topk_prob": True, "attention_bias": False}),
         ("ernie", {"use_bias": False, "moe_num_shared_experts": 0, "tie_word_embeddings": False}),
+        ("gemma4", {"attention_k_eq_v": False, "enable_moe_block": False}),
+        ("qwen4", {"output_gate_type": None, "ple_layer_ids": None}),
+        ("glm5-next", {"linear_lower_bound": None, "linear_attn_config": None, "linear_num_heads": 2}),
+        ("granite-hybrid", {"position_embedding_type": "rope", "mamba_proj_bias": True}),
+        ("lfm2", {"use_expert_bias": False, "conv_bias": False}),
     ],
 )
 def test_the_settings_that_a_recipe_does_not_have(name, changes, tmp_path):
@@ -149,6 +157,73 @@ def test_released_spellings_that_transformers_ignores_or_refuses(
 ):
     folder = respell(random_model(name), tmp_path / "model", without, changes)
     assert_same_logits(folder, twin=random_model(name))
+
+
+KDA_LAYERS = {"kda_layers": [1, 3], "full_attn_layers": [2]}
+# recipe: (the keys that transformers saves and its releases lack; what those have instead)
+LAYERS_AS_RELEASED = {
+    "glm-dsa": (["indexer_types"], {"index_topk_freq": 2, "index_skip_topk_offset": 1}),
+    "gemma4": (["per_layer_config"], {"global_head_dim": 16, "num_global_key_value_heads": 1}),
+    "kimi-linear": (
+        ["layer_types", "mlp_layer_types", "linear_head_dim", "linear_num_heads"],
+        {"linear_attn_config": RECIPES["kimi-linear"].text["linear_attn_config"] | KDA_LAYERS},
+    ),
+    "nemotron": (["layers_block_type", "num_hidden_layers"], {"hybrid_override_pattern": "ME*-E"}),
+    "granite-hybrid": ([], {"layer_types": ["mamba", "attention", "mamba"]}),
+}
+
+
+@pytest.mark.parametrize("name", LAYERS_AS_RELEASED)
+def test_how_releases_describe_their_layers(random_model, name, tmp_path):
+    folder = respell(random_model(name), tmp_path / "model", *LAYERS_AS_RELEASED[name])
+    assert_same_logits(folder)
+
+
+def test_the_config_of_a_released_deepseek_v4(tmp_path):
+    rates = {"compressed_sparse_attention": 4, "heavily_compressed_attention": 128}
+    saved = save_random("deepseek-v4", tmp_path / "saved", compress_rates=rates, max_position_embeddings=300)
+    without = [*ROPE_KEYS, "layer_types", "mlp_layer_types", "compress_rates"]
+    changes = {"compress_ratios": [0, 4, 128, 0], "num_hash_layers": 1, "rope_theta": 300}
+    changes["rope_scaling"] = {"type": "yarn", "factor": 16, "original_max_position_embeddings": 64}
+    assert_same_logits(respell(saved, tmp_path / "model", without, changes), random_rows([270]))
+
+
+# recipe: what transformers saves, and what the releases have in its place
+RELEASED_NAMES = {
+    "kimi-k2.5": {r"model\.blocks\.": "model.layers."},
+    "kimi-linear": {r"layers\.0\.block_sparse_moe": "layers.0.mlp"},
+    "deepseek-v4": {
+        r"^model\.": "",
+        "embed_tokens": "embed",
+        r"hc_head\.hc_": "hc_head_",
+        r"attn\.norm": "attn.kv_norm",
+    },
+    "nemotron": {r"embedding\.": "embeddings."},
+    "qwen3-vl": {},  # its fused experts are transposed
+}
+
+
+@pytest.mark.parametrize("name", RELEASED_NAMES)
+def test_the_tensors_as_they_are_released(random_model, name, tmp_path):
+    source, tensors = random_model(name), {}
+    for key, tensor in tensors_of(source).items():
+        for saved, released in RELEASED_NAMES[name].items():
+            key = re.sub(saved, released, key)
+        tensors[key] = tensor.mT if name == "qwen3-vl" and ".experts." in key else tensor
+    assert_same_logits(save_twin(tmp_path / "model", config_of(source), tensors))
+
+
+def test_gpt_oss_is_clamped_at_its_swiglu_limit(random_model, tmp_path):
+    """transformers 5.17 reads the key only for MXFP4, so its experts are told here."""
+    folder = respell(random_model("gpt-oss"), tmp_path / "model", [], {"swiglu_limit": 2.5})
+    model = load(folder)
+    for layer in model.model.layers:
+        layer.mlp.experts.limit = 2.5
+    torch.testing.assert_close(our_logits(folder, ROWS), their_logits(model, ROWS), atol=1e-4, rtol=0)
+
+
+def test_an_ngram_does_not_reach_over_the_end_of_a_text(random_model):
+    assert_same_logits(random_model("qwen4"), [[5, 6, 2, 7, 8, 9, 2, 2, 10, 11]])
 
 
 TRAINED = {"original_max_position_embeddings": 64}

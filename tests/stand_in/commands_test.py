@@ -13,6 +13,7 @@ from support.cli import attempt, read_rows, winnow, write_rows
 from support.experiments import figures, saved_in, write_config
 from support.paths import BUILD, ORACLE, POCKET, ROOT
 from support.quantized import Fp8, Mxfp4, config_of, quantize, save_quantized
+from support.quantizers import Awq, Gptq, nvfp4
 from support.recipes import MOE_RECIPES
 
 MIB = 1 << 20
@@ -139,13 +140,17 @@ def test_a_family_gives_the_results_of_the_cpu(random_model, name, tmp_path):
     run_on_both(tmp_path, small_experiment(tmp_path, random_model(name), FAMILY_METHODS))
 
 
+PACKABLE = {"hidden_size": 64, "head_dim": 16, "intermediate_size": 32, "num_hidden_layers": 1}
+
+
 @pytest.mark.parametrize(
     ("name", "changes", "scheme"),
     [
         ("deepseek-v3", {}, Fp8("fp8", (8, 16))),
         ("gpt-oss", {"hidden_size": 64, "intermediate_size": 32}, Mxfp4()),
+        *(("mixtral", PACKABLE, scheme) for scheme in (nvfp4(), Awq(), Gptq(symmetric=False))),
     ],
-    ids=["fp8", "mxfp4"],
+    ids=["fp8", "mxfp4", "nvfp4", "awq", "gptq"],
 )
 def test_quantised_weights_give_the_results_of_the_cpu(name, changes, scheme, tmp_path):
     plain = save_random(name, tmp_path / "plain", **changes)

@@ -32,20 +32,25 @@ def auto_class(config):
 
 
 def build_random(name, **changes):
-    """Every tensor is random: transformers would start biases at zero and norms at one.
-
-    The changes are to the decoder's config, which is a wrapper's text_config.
-    """
+    """The changes are to the decoder's config, which is a wrapper's text_config."""
     recipe = RECIPES[name]
     settings = DECODER | recipe.text | changes
     if recipe.wrapper:
         settings = recipe.wrapper | {"text_config": settings}
+    return randomize(settings, recipe, seed=len(name))
+
+
+def randomize(settings, recipe, seed):
+    """Every tensor is random: transformers would start biases at zero and norms at one."""
     config = AutoConfig.for_model(**copy.deepcopy(settings))  # it writes into nested settings
-    torch.manual_seed(len(name))
+    torch.manual_seed(seed)
     model = auto_class(config).from_config(config)
     saved, draws = model.state_dict(), USUAL_DRAWS | recipe.draws
     for key, tensor in [*model.named_parameters(), *model.named_buffers()]:
-        if key in saved:
+        if key.endswith("tid2eid"):  # distinct experts for each token
+            experts = config.get_text_config().n_routed_experts
+            tensor.data = torch.rand(len(tensor), experts).topk(tensor.shape[1]).indices
+        elif key in saved and tensor.is_floating_point():
             mean, deviation = draws[max((part for part in draws if part in key), key=len)]
             exact = any(part in key for part in ("e_score_correction_bias", *recipe.float32))
             dtype = torch.float32 if exact else recipe.dtype

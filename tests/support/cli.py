@@ -8,6 +8,7 @@ import functools
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from support.in_process import captured, surroundings
@@ -19,12 +20,18 @@ CPU = ("--device", "cpu", "--dtype", "float32")
 always_apart = False  # the fixture `own_processes` sets it
 
 
-def needs_a_process(args, env):
+def names_a_compiled_plugin(arg, cwd):
+    config = Path(cwd or ".", arg)
+    return arg.endswith(".yaml") and config.is_file() and b'.so"' in config.read_bytes()
+
+
+def needs_a_process(args, env, cwd):
     """A limit on the memory counts the whole process, a C++ plugin cannot be unloaded, and most
     variables are read as a process starts."""
     return (
         always_apart
         or not {"--memory", "--plugin"}.isdisjoint(args)
+        or any(names_a_compiled_plugin(arg, cwd) for arg in args)
         or not all(name.startswith(("HF_", "WINNOW_HASH_")) for name in env)
     )
 
@@ -36,7 +43,7 @@ def attempt(*args, cwd=None, env=None):
         if flag not in args:
             args += [flag, value]
     env = {"HF_HUB_OFFLINE": "1"} | (env or {})
-    if needs_a_process(args, env):
+    if needs_a_process(args, env, cwd):
         command = [BUILD / "winnow", *args]
         return subprocess.run(
             command, capture_output=True, text=True, cwd=cwd, env=os.environ | env

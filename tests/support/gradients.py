@@ -1,12 +1,14 @@
 """The gradients of a row's loss in each MoE layer, by transformers' autograd."""
 
 import torch
-from support.hooks import moe_blocks, router_of
+from support.hooks import moe_blocks, router_map_of
 
 
 def in_our_layout(block, gradient):
     """`gradient` gives that of a parameter. Each part is [experts, outputs, inputs]."""
-    experts, parts = block.experts, {"router": gradient(router_of(block).weight)}
+    experts, parts = block.experts, {"router": gradient(router_map_of(block).weight)}
+    if not hasattr(experts, "gate_up_proj"):
+        return parts | {"up": gradient(experts.up_proj), "down": gradient(experts.down_proj)}
     gate_up, parts["down"] = gradient(experts.gate_up_proj), gradient(experts.down_proj)
     family = type(experts).__name__
     if family.startswith(("GptOss", "Llama4")):

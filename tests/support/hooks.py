@@ -1,5 +1,6 @@
 """Calibration statistics, taken from the routers and experts of a transformers model."""
 
+import re
 from collections import defaultdict
 from typing import NamedTuple
 from unittest import mock
@@ -16,7 +17,9 @@ class Observed(NamedTuple):
     outputs: torch.Tensor  # ungated, whether selected or not
     routed: torch.Tensor  # f, and 0 where the expert is not selected
     gates: torch.Tensor  # g, likewise
-    inputs: torch.Tensor  # by token alone
+    inputs: torch.Tensor  # of the experts, by token alone
+    router_inputs: torch.Tensor
+    tokens: torch.Tensor
 
     @property
     def norms(self):
@@ -35,26 +38,41 @@ def router_of(block):
     return block.router if hasattr(block, "router") else block.gate
 
 
+def router_map_of(block):
+    """The module that has the router's weight."""
+    return getattr(router_of(block), "proj", router_of(block))
+
+
 def output_of(block, x):
     output = block(x[None].float())
     return (output[0] if isinstance(output, tuple) else output).reshape(x.shape)
 
 
-def output_without(block, x, expert):
+def routed_output(block, layer):
+    """The block's output; or the experts' sum, where their input is not all that the block takes."""
+    hashed = getattr(block, "is_hash", False)
+    if not hashed and layer.inputs.equal(layer.router_inputs):
+        return output_of(block, layer.inputs)
+    tokens = [layer.tokens.long()] if hashed else []
+    _, gates, chosen = router_of(block)(layer.router_inputs.float(), *tokens)
+    return block.experts(layer.inputs.float(), chosen, gates)
+
+
+def output_without(block, layer, expert):
     """The block itself routes again, with that expert's logit and selection bias at -inf."""
-    biases = [tensor for name, tensor in block.state_dict().items() if "e_score" in name]
+    biases = [t for name, t in block.state_dict().items() if re.search("e_score|expert_bias", name)]
     saved, linear = [bias.clone() for bias in biases], torch.nn.functional.linear
 
     def masking(x, weight, bias=None):
         product = linear(x, weight, bias)
-        if weight.data_ptr() == router_of(block).weight.data_ptr():
+        if weight.data_ptr() == router_map_of(block).weight.data_ptr():
             product[..., expert] = -torch.inf
         return product
 
     for bias in biases:
         bias[..., expert] = -torch.inf
     with mock.patch("torch.nn.functional.linear", masking):
-        output = output_of(block, x)
+        output = routed_output(block, layer)
     for bias, values in zip(biases, saved, strict=True):
         bias.copy_(values)
     return output
@@ -62,8 +80,8 @@ def output_without(block, x, expert):
 
 def deletions(block, layer):
     """[tokens, experts]: the squared change that deleting each selected expert makes."""
-    whole, experts = output_of(block, layer.inputs), range(layer.selected.shape[1])
-    changes = torch.stack([output_without(block, layer.inputs, e) - whole for e in experts], 1)
+    whole, experts = routed_output(block, layer), range(layer.selected.shape[1])
+    changes = torch.stack([output_without(block, layer, e) - whole for e in experts], 1)
     return changes.double().square().sum(-1) * layer.selected
 
 
@@ -92,18 +110,27 @@ def observe(model, rows):
     calls, routing, hooks = defaultdict(list), {}, []
 
     def after_router(router, arguments, routed):
+        if hasattr(router, "proj"):  # Gemma's gives the softmax in place of the logits
+            routed = (routing["logits"], *routed[1:])
         routing.update(x=arguments[0], routed=routed)
 
     def after_experts(experts, arguments, added):
         if len(arguments) == 1:
-            calls[experts].append(gated_inputs(experts, added=added, **routing))
+            seen = gated_inputs(experts, routing["x"], routing["routed"], added)
         else:
-            calls[experts].append(gated_outputs(experts, arguments, routing["routed"]))
+            seen = gated_outputs(experts, arguments, routing["routed"])
+        calls[experts].append((*seen, routing["x"].flatten(0, -2), routing["tokens"]))
+
+    def after_map(module, arguments, logits):
+        routing["logits"] = logits
 
     for block in moe_blocks(model):
+        hooks.append(router_map_of(block).register_forward_hook(after_map))
         hooks.append(router_of(block).register_forward_hook(after_router))
         hooks.append(block.experts.register_forward_hook(after_experts))
-    their_logits(model, rows)
+    for ids in rows:
+        routing["tokens"] = torch.tensor(ids)
+        their_logits(model, [ids])
     for hook in hooks:
         hook.remove()
     return [

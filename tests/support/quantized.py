@@ -142,15 +142,17 @@ class Mxfp4:
 
 @dataclass(frozen=True)
 class Packed:
-    """The names, types and shapes of a 4-bit format. The codes are noise: nothing decodes them."""
+    """A variant of a 4-bit format that winnow does not decode. Its codes are noise."""
 
     method: str
 
     @property
     def config(self):
         if self.method == "compressed-tensors":
-            return compressed_tensors("group", num_bits=4, type="int", group_size=16)
-        return {"quant_method": self.method, "bits": 4, "group_size": 16}
+            config = compressed_tensors("group", num_bits=4, type="int", group_size=16)
+            return config | {"format": "marlin-24"}
+        packing = {"version": "gemv"} if self.method == "awq" else {"checkpoint_format": "marlin"}
+        return {"quant_method": self.method, "bits": 4, "group_size": 16} | packing
 
     def encode(self, name, weight):
         *experts, rows, columns = weight.shape

@@ -53,7 +53,7 @@ struct SwapProblem {
                    at::arange(shape.experts, at::kLong), shape.experts, shape.top_k, rule,
                    LoadRouter(inputs.Values({shape.experts}, 0.5), rule, {}),
                    selection_bias ? inputs.Values({shape.experts}, 0.1).to(at::kDouble) : Tensor()},
-        .experts = ExpertBlocks(LoadExperts(shape.experts, expert, Activation::kSilu, {}))};
+        .experts = ExpertBlocks(LoadExperts(shape.experts, expert, {Activation::kSilu}, {}))};
   }
 };
 

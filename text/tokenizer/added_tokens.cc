@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_map.h>
+
 #include "text/pattern.h"
 #include "text/tokenizer/unicode_versions.h"
 #include "text/tokenizer/utf8.h"
@@ -10,7 +12,6 @@
 namespace winnow {
 namespace {
 
-constexpr size_t kLongestToken = 1024;  // which bounds the search from each byte of a text
 constexpr size_t kMostBytesOfTokens = 16 << 20;
 
 bool TouchesWord(std::string_view text, size_t begin, size_t end) {
@@ -20,31 +21,6 @@ bool TouchesWord(std::string_view text, size_t begin, size_t end) {
 }
 
 }  // namespace
-
-void AddedTokens::Trie::Insert(std::string_view spelling, Token id) {
-  first_bytes_.set(static_cast<unsigned char>(spelling.front()));
-  int node = 0;
-  for (const char byte : spelling) {
-    node = children_.try_emplace(std::pair(node, byte), children_.size() + 1).first->second;
-  }
-  ids_.try_emplace(node, id);
-}
-
-std::optional<AddedTokens::Match> AddedTokens::Trie::Find(std::string_view text,
-                                                          size_t offset) const {
-  std::optional<Match> longest;
-  for (size_t begin = offset; begin < text.size() && !longest; ++begin) {
-    if (!first_bytes_[static_cast<unsigned char>(text[begin])]) continue;
-    int node = 0;
-    for (size_t end = begin; end < text.size();) {
-      const auto child = children_.find(std::pair(node, text[end++]));
-      if (child == children_.end()) break;
-      node = child->second;
-      if (const auto id = ids_.find(node); id != ids_.end()) longest = {id->second, begin, end};
-    }
-  }
-  return longest;
-}
 
 AddedTokens::AddedTokens(const TokenList& list, const Bpe& model, const Normalizer& normalizer)
     : split_special_tokens_(list.split_special_tokens) {
@@ -57,9 +33,9 @@ AddedTokens::AddedTokens(const TokenList& list, const Bpe& model, const Normaliz
       id = new_ids.try_emplace(token.content, model.entries() + new_ids.size()).first->second;
     std::string spelling =
         token.normalized ? normalizer.Apply({token.content}).text : token.content;
-    if (spelling.size() > kLongestToken) {
+    if (spelling.size() > kLongestAddedToken) {
       throw InputError(Excerpt(token.content), " has ", spelling.size(),
-                       " bytes, and the limit is ", kLongestToken);
+                       " bytes, and the limit is ", kLongestAddedToken);
     }
     bytes += spelling.size();
     if (bytes > kMostBytesOfTokens) {
@@ -77,7 +53,7 @@ AddedTokens::AddedTokens(const TokenList& list, const Bpe& model, const Normaliz
 void AddedTokens::Extract(Piece piece, bool normalized, Tokens& ids,
                           const PieceSink& between) const {
   const std::string_view text = piece.text;
-  const Trie& trie = normalized ? normalized_trie_ : raw_trie_;
+  const TokenTrie& trie = normalized ? normalized_trie_ : raw_trie_;
   size_t taken = 0;      // the end of the last token, with the space that it took
   size_t space_end = 0;  // kept so that no run of space is scanned twice
   for (auto match = trie.Find(text, 0); match; match = trie.Find(text, match->end)) {

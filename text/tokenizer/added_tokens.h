@@ -1,20 +1,15 @@
 #pragma once
 
-#include <bitset>
-#include <cstddef>
 #include <map>
-#include <optional>
 #include <string>
-#include <string_view>
-#include <utility>
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include "io/token.h"
 #include "text/tokenizer/bpe.h"
 #include "text/tokenizer/normalizer.h"
 #include "text/tokenizer/token_list.h"
+#include "text/tokenizer/token_trie.h"
 
 namespace winnow {
 
@@ -38,24 +33,6 @@ class AddedTokens {
   int size() const { return tokens_.empty() ? 0 : tokens_.rbegin()->first + 1; }
 
  private:
-  struct Match {
-    Token id;
-    size_t begin;
-    size_t end;
-  };
-
-  class Trie {
-   public:
-    void Insert(std::string_view spelling, Token id);
-    // The leftmost match at `offset` or later, and the longest there.
-    std::optional<Match> Find(std::string_view text, size_t offset) const;
-
-   private:
-    std::bitset<256> first_bytes_;
-    absl::flat_hash_map<std::pair<int, char>, int> children_;  // The root is node 0.
-    absl::flat_hash_map<int, Token> ids_;
-  };
-
   struct Entry {
     AddedToken token;
     std::string spelling;  // the content, normalized if the token is
@@ -63,8 +40,8 @@ class AddedTokens {
 
   std::map<Token, Entry> tokens_;
   absl::flat_hash_set<std::string> specials_;
-  Trie raw_trie_;
-  Trie normalized_trie_;
+  TokenTrie raw_trie_;
+  TokenTrie normalized_trie_;
   bool split_special_tokens_ = false;
 };
 

@@ -32,6 +32,13 @@ bool IsPresent(const Path& path) {
   return symlink_status(path, ignored).type() != std::filesystem::file_type::not_found;
 }
 
+std::optional<Path> TokenizerFile(const Path& model_folder) {
+  for (const char* name : {kTokenizerJson, kRankFile}) {
+    if (IsPresent(model_folder / name)) return model_folder / name;
+  }
+  return std::nullopt;
+}
+
 Json ReadSettingsFile(const Path& path) {
   if (!IsPresent(path)) return Json::object();
   const std::string text = ReadAtMost(path, kSettingsMebibytes);

@@ -156,4 +156,19 @@ TokenList ReadTokenList(const Path& model_folder, const Json& tokenizer) {
   return list;
 }
 
+NumberedTokens ParseNumberedTokens(const Json& config) {
+  NamedTokens named;
+  named.Read(config);
+  NumberedTokens tokens{.with_roles = named.WithRoles()};
+  if (const Json& decoder = Member(config, "added_tokens_decoder"); !decoder.is_null()) {
+    tokens.by_id = AtPlace("added_tokens_decoder", [&] { return ParseDecoder(decoder); });
+  }
+  std::set<std::string> specials;
+  for (const AddedToken& token : named.InOrder()) specials.insert(token.content);
+  for (auto& [id, token] : tokens.by_id) {
+    token.special = token.special || specials.contains(token.content);
+  }
+  return tokens;
+}
+
 }  // namespace winnow

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,5 +31,14 @@ struct TokenList {
 // that transformers adds from tokenizer_config.json. If that has no "added_tokens_decoder", also
 // reads the older special_tokens_map.json and added_tokens.json. Those three files may be absent.
 TokenList ReadTokenList(const Path& model_folder, const Json& tokenizer);
+
+// The added tokens of a tokenizer that takes their ids from tokenizer_config.json.
+struct NumberedTokens {
+  // The entries of "added_tokens_decoder". One that the config also names elsewhere is special.
+  std::map<int, AddedToken> by_id;
+  std::set<std::string> with_roles;  // the text of each token that has a role, such as "eos_token"
+};
+
+NumberedTokens ParseNumberedTokens(const Json& config);
 
 }  // namespace winnow

@@ -47,6 +47,7 @@ struct Category {
 const std::vector<Category>& RecentCategories() {
   static const std::vector<Category> kCategories = {
       {"Cf", {{0x13439, 0x1343F}}},
+      {"Han", {{0x2B739, 0x2B739}, {0x2EBF0, 0x2EE5D}, {0x31350, 0x323AF}}},
       {"Ll",
        {{0x1C8A, 0x1C8A},
         {0xA7CD, 0xA7CD},

@@ -16,8 +16,8 @@ bool IsLeftUnnormalized(char32_t character);
 // Appends the lower case of `character`, which does not depend on its neighbours.
 void AppendLowercase(char32_t character, std::string& text);
 
-// Returns the characters that Unicode 15 and 16 added to a general category ("L", "Lu"), written as
-// the inside of a regex character class. Returns "" for any other name.
+// Returns the characters that Unicode 15 and 16 added to a general category ("L", "Lu") or to the
+// script "Han", written as the inside of a regex character class. Returns "" for any other name.
 std::string RecentMembers(std::string_view category);
 
 // Returns a regex for one character that the step Digits splits on.

@@ -1,4 +1,4 @@
-"""A tiny model of each family, with awkward sizes and all of its special parts switched on."""
+"""What a recipe is, and those of the families whose layers are a mixer and a feed-forward block."""
 
 from typing import NamedTuple
 
@@ -158,18 +158,16 @@ QWEN3_NEXT = DELTA | {
 }
 MROPE = {"partial_rotary_factor": 0.5, "mrope_section": [2, 2, 2], "mrope_interleaved": True}
 QWEN3_5 = DELTA | {"model_type": "qwen3_5_moe_text", "rope_parameters": ROPE | MROPE}
-QWEN3_5_WRAPPER = {
-    "model_type": "qwen3_5_moe",
-    "vision_config": {
-        "depth": 1,
-        "hidden_size": 8,
-        "intermediate_size": 11,
-        "num_heads": 2,
-        "patch_size": 2,
-        "out_hidden_size": 36,
-        "num_position_embeddings": 4,
-    },
+QWEN_VISION = {
+    "depth": 1,
+    "hidden_size": 8,
+    "intermediate_size": 11,
+    "num_heads": 2,
+    "patch_size": 2,
+    "out_hidden_size": 36,
+    "num_position_embeddings": 4,
 }
+QWEN3_5_WRAPPER = {"model_type": "qwen3_5_moe", "vision_config": QWEN_VISION}
 MINIMAX = {
     "model_type": "minimax_m2",
     "num_local_experts": 12,
@@ -240,7 +238,7 @@ DELTA_DRAWS = {
 # Wide enough to reach the clamps at 7, and narrow after them to keep the stream's scale.
 GPT_OSS_DRAWS = {"gate_up_proj": (0, 0.8), "down_proj": (0, 0.03), "sinks": (1, 1)}
 
-MOE_RECIPES = {
+PLAIN_RECIPES = {
     "qwen-sharded": Recipe(
         QWEN | {"attention_bias": True, "mlp_only_layers": [1]}, torch.bfloat16, SHARDED
     ),
@@ -268,7 +266,4 @@ MOE_RECIPES = {
     "ernie": Recipe(ERNIE, torch.bfloat16, draws={"e_score": (0, 0.04)}, float32=("mlp.gate.",)),
     "llama4": Recipe(LLAMA4, torch.bfloat16, wrapper=LLAMA4_WRAPPER),
     "llama4-text": Recipe(LLAMA4_TEXT, torch.float32),
-}
-RECIPES = MOE_RECIPES | {
-    "llama": Recipe({"model_type": "llama", "intermediate_size": 50}, torch.bfloat16)
 }
