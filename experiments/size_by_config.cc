@@ -137,8 +137,11 @@ WeightSize SizeByConfig(const ModelConfig& config) {
   const WeightCounts counts = CountWeights(config);
   const Weigher weigher(config);
   const int64_t slots = config.experts * std::ssize(config.moe_layers);
-  WeightSize size{counts.embedding + counts.trunks + counts.tables +
-                  slots * (counts.router_slot + counts.expert)};
+  WeightSize size{counts.embedding + counts.trunks + counts.tables + slots * counts.expert};
+  for (const int layer : config.moe_layers) {
+    for (const auto& weight : RouterWeights(config, config.family->moe.layouts[0], layer))
+      size.parameters += weight.kind == ExpectedWeight::kLoaded ? weight.parameters() : 0;
+  }
   int64_t plain = size.parameters - slots * counts.expert;  // less the layers' trunks, below
   for (int layer = 0; layer < config.layers; ++layer) {
     for (const ExpectedWeight& weight : TrunkWeights(config, layer)) plain -= weight.parameters();

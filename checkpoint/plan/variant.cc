@@ -200,7 +200,6 @@ WeightSize Variant::Size(Layout layout) const {
   const ModelConfig& config = checkpoint_->config();
   const Inventory& inventory = checkpoint_->inventory();
   const Shards& shards = checkpoint_->shards();
-  const WeightCounts counts = CountWeights(config);
   const auto bytes = [](const Tensor& tensor) { return static_cast<int64_t>(tensor.nbytes()); };
   const int64_t expert = plan_.layers.empty() ? 0 : ExpertParameters(config, width());
   const int64_t per_shared_neuron = 3 * config.hidden + (config.dense_bias ? 2 : 0);
@@ -209,7 +208,7 @@ WeightSize Variant::Size(Layout layout) const {
   for (const auto& [layer, plan] : plan_.layers) {
     const int64_t experts = std::ssize(StoredExperts(layer, layout));
     size.parameters +=
-        experts * expert + std::ssize(plan.slots) * counts.router_slot +
+        experts * expert +
         (config.SharedWidthBeside(width()) - config.shared_width) * per_shared_neuron;
     idle += std::max<int64_t>(0, experts - config.top_k) * expert;
     for (const auto& [name, tensor] : Form(layer, 0)) size.expert_bytes += experts * bytes(tensor);
@@ -217,6 +216,8 @@ WeightSize Variant::Size(Layout layout) const {
       size.bytes += spec.bytes() - bytes(shards.Get(spec.name));
     size.bytes += RouterWeightBytes(*checkpoint_, layer, std::ssize(plan.slots));
     for (const ExpectedWeight& weight : RouterWeights(config, checkpoint_->layout(), layer)) {
+      if (weight.kind == ExpectedWeight::kLoaded)
+        size.parameters += weight.parameters() / config.ExpertsIn(layer) * std::ssize(plan.slots);
       if (weight.name == checkpoint_->layout().router) continue;
       const int64_t whole = bytes(shards.Get(inventory.InBlock(layer, weight.name)));
       size.bytes += weight.kind == ExpectedWeight::kIntegers

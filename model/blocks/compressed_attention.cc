@@ -116,17 +116,12 @@ class CompressedAttention : public Block {
 
   BlockFunction Load(const LayerSource& source) const override {
     const AttentionRule rule{.scale = 1 / std::sqrt(size_), .sinks = source.In(sinks_, at::kFloat)};
-    return std::bind_front(
-        &CompressedAttention::Run, this,
-        Weights{source.Joined(down_),
-                source.Gain(query_norm_),
-                source.Matrix(to_queries_),
-                source.Gain(key_norm_),
-                rule,
-                source.Matrix(by_group_).chunk(groups_),
-                source.Matrix(output_),
-                compressor_ ? compressor_->Load(source) : IndexerFunctions(),
-                indexer_ ? indexer_->Load(source) : IndexerFunctions()});
+    return std::bind_front(&CompressedAttention::Run, this,
+                           Weights{source.Joined(down_), source.Gain(query_norm_),
+                                   source.Matrix(to_queries_), source.Gain(key_norm_), rule,
+                                   source.Matrix(by_group_).chunk(groups_), source.Matrix(output_),
+                                   compressor_ ? compressor_->Load(source) : IndexerFunctions(),
+                                   indexer_ ? indexer_->Load(source) : IndexerFunctions()});
   }
 
  private:

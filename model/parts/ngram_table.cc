@@ -123,7 +123,8 @@ BlockFunction NgramTable::Load(const LayerSource& source) const {
   }
   std::vector<Tensor> shards;
   for (const ExpectedWeight& shard : shards_) {
-    if (shards.emplace_back(source.Decoded(shard)).dtype() != shards[0].dtype())
+    shards.push_back(source.Decoded(shard));
+    if (shards.back().dtype() != shards[0].dtype())
       throw InputError(source.config.path, ": tensor ", shard.name, " differs in type from ",
                        shards_[0].name);
   }

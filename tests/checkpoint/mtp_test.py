@@ -20,7 +20,9 @@ HALF = ("--method", "reap", "--keep", 6)
 
 @pytest.fixture(scope="module")
 def with_mtp(random_model, tmp_path_factory):
-    return functools.cache(lambda name: save_with_mtp(name, random_model(name), tmp_path_factory.mktemp(name)))
+    return functools.cache(
+        lambda name: save_with_mtp(name, random_model(name), tmp_path_factory.mktemp(name))
+    )
 
 
 @pytest.fixture
@@ -29,7 +31,9 @@ def data(tmp_path):
 
 
 def block_of(folder):
-    return {key: t for key, t in tensors_of(folder).items() if re.search(r"^mtp|layers\.3\.|\.mtp_", key)}
+    tensors = tensors_of(folder)
+    block = r"^mtp" if any(key.startswith("mtp") for key in tensors) else r"layers\.3\.|\.mtp_"
+    return {key: t for key, t in tensors.items() if re.search(block, key)}
 
 
 def plan_of(folder):
@@ -78,7 +82,9 @@ def test_statistics_and_a_plan_each_keep_it_without_data(with_mtp, data, tmp_pat
         assert block_of(first)[key % slot].equal(block_of(source)[key % expert])
 
     edit_json(first / "winnow-plan.json", mtp={"experts": [0, 1, 4, 5, 8, 12]})
-    message = refused("compress", source, "--plan", first / "winnow-plan.json", "--out", tmp_path / "no")
+    message = refused(
+        "compress", source, "--plan", first / "winnow-plan.json", "--out", tmp_path / "no"
+    )
     assert "winnow-plan.json" in message and "'mtp'" in message and "no expert 12" in message
 
 
@@ -108,7 +114,11 @@ def test_a_merge_keeps_it_whole_and_an_option_drops_it(with_mtp, data, tmp_path)
     config = {
         "model": source,
         "calibration": {"data": data[1]},
-        "compress": {"methods": ["hc-smoe", "reap", "ean:drop_mtp=true"], "ratios": 0.5, "save": "all"},
+        "compress": {
+            "methods": ["hc-smoe", "reap", "ean:drop_mtp=true"],
+            "ratios": 0.5,
+            "save": "all",
+        },
         "evaluate": {"text": data[1]},
     }
     run = Run(tmp_path, config)
@@ -133,7 +143,9 @@ def test_a_dense_block_is_kept_as_it_is(random_model, tmp_path):
     model, out = random_model("ernie"), tmp_path / "out"
     tensors = tensors_of(model)
     block = {
-        key.replace("layers.0", "mtp_block.0"): t for key, t in tensors.items() if "layers.0." in key
+        key.replace("layers.0", "mtp_block.0"): t
+        for key, t in tensors.items()
+        if "layers.0." in key
     } | {"model.mtp_linear_proj.0.weight": torch.ones(36, 72)}
     config = config_of(model) | {"num_nextn_predict_layers": 1}
     source = save_twin(tmp_path / "source", config, tensors | block)

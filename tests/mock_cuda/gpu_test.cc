@@ -147,7 +147,7 @@ class Layers : public MockGpu {
       tensors[name] = at::empty({}, at::kBFloat16).fill_(value).expand(shape);
     };
     add(names.roots.embedding(), {config.vocabulary, config.hidden}, 0);
-    add(names.roots.final_norm(), {config.hidden}, 0);
+    add(names.roots.InDecoder(config.ending.norm.name), {config.hidden}, 0);
     for (int layer = 0; layer < kLayers; ++layer) {
       for (const ExpectedWeight& weight : TrunkWeights(config, layer))
         add(names.roots.InLayer(layer, weight.name), weight.shape(), 0);

@@ -73,7 +73,10 @@ def test_the_text_model_that_transformers_takes_out_of_a_wrapper(random_model, n
         ("ernie", {"use_bias": False, "moe_num_shared_experts": 0, "tie_word_embeddings": False}),
         ("gemma4", {"attention_k_eq_v": False, "enable_moe_block": False}),
         ("qwen4", {"output_gate_type": None, "ple_layer_ids": None}),
-        ("glm5-next", {"linear_lower_bound": None, "linear_attn_config": None, "linear_num_heads": 2}),
+        (
+            "glm5-next",
+            {"linear_lower_bound": None, "linear_attn_config": None, "linear_num_heads": 2},
+        ),
         ("granite-hybrid", {"position_embedding_type": "rope", "mamba_proj_bias": True}),
         ("lfm2", {"use_expert_bias": False, "conv_bias": False}),
     ],
@@ -181,7 +184,9 @@ def test_how_releases_describe_their_layers(random_model, name, tmp_path):
 
 def test_the_config_of_a_released_deepseek_v4(tmp_path):
     rates = {"compressed_sparse_attention": 4, "heavily_compressed_attention": 128}
-    saved = save_random("deepseek-v4", tmp_path / "saved", compress_rates=rates, max_position_embeddings=300)
+    saved = save_random(
+        "deepseek-v4", tmp_path / "saved", compress_rates=rates, max_position_embeddings=300
+    )
     without = [*ROPE_KEYS, "layer_types", "mlp_layer_types", "compress_rates"]
     changes = {"compress_ratios": [0, 4, 128, 0], "num_hash_layers": 1, "rope_theta": 300}
     changes["rope_scaling"] = {"type": "yarn", "factor": 16, "original_max_position_embeddings": 64}
@@ -219,7 +224,9 @@ def test_gpt_oss_is_clamped_at_its_swiglu_limit(random_model, tmp_path):
     model = load(folder)
     for layer in model.model.layers:
         layer.mlp.experts.limit = 2.5
-    torch.testing.assert_close(our_logits(folder, ROWS), their_logits(model, ROWS), atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        our_logits(folder, ROWS), their_logits(model, ROWS), atol=1e-4, rtol=0
+    )
 
 
 def test_an_ngram_does_not_reach_over_the_end_of_a_text(random_model):
@@ -284,7 +291,12 @@ def test_every_family_in_bfloat16_on_the_cpu(random_model, name):
     # Many short rows, since a near tie that a router rounds the other way spoils the rest of a row.
     folder, rows = random_model(name), random_rows([6] * 16)
     exact = their_logits(load(folder), rows)
-    theirs = their_logits(load(folder, torch.bfloat16), rows)
+    model = load(folder, torch.bfloat16)
+    if name == "deepseek-v4":  # transformers keeps its norms in float32, and then fails on them
+        for key, module in model.named_modules():
+            if key.endswith("norm"):
+                module.bfloat16()
+    theirs = their_logits(model, rows)
     ours = our_logits(folder, rows, dtype="bfloat16")
     assert 0 < (ours - exact).abs().median() < (theirs - exact).abs().median()
 

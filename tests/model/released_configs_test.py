@@ -77,7 +77,10 @@ def test_inspect(released):
     parameters = sum(count for _, count in once.values())
     in_experts = sum(count for name, count in once.values() if EXPERTS.search(name))
 
-    found, storage = json.loads(winnow("inspect", released, "--json").stdout), format_of_experts(released)
+    found, storage = (
+        json.loads(winnow("inspect", released, "--json").stdout),
+        format_of_experts(released),
+    )
     assert found["model_type"] == stated["model_type"]
     assert storage in found["quantization"].lower()
     assert found["parameters"] == parameters
@@ -104,8 +107,13 @@ def test_a_small_copy(released, tmp_path):
         config |= {key: value for key, value in recipe.wrapper.items() if "tie_" not in key}
     model = randomize(for_transformers(config), recipe, seed=0)
     model.save_pretrained(tmp_path / "plain")
-    tensors, library = tensors_of(tmp_path / "plain"), library_for(format_of_experts(released), config)
-    source = save_twin(tmp_path / "source", config, quantize(tensors, library, EXPERTS) if library else tensors)
+    tensors, library = (
+        tensors_of(tmp_path / "plain"),
+        library_for(format_of_experts(released), config),
+    )
+    source = save_twin(
+        tmp_path / "source", config, quantize(tensors, library, EXPERTS) if library else tensors
+    )
     for file in released.glob("hf_quant_config.json"):
         shutil.copy(file, source)
 

@@ -148,7 +148,10 @@ PACKABLE = {"hidden_size": 64, "head_dim": 16, "intermediate_size": 32, "num_hid
     [
         ("deepseek-v3", {}, Fp8("fp8", (8, 16))),
         ("gpt-oss", {"hidden_size": 64, "intermediate_size": 32}, Mxfp4()),
-        *(("mixtral", PACKABLE, scheme) for scheme in (nvfp4(), Awq(), Gptq(symmetric=False))),
+        *(
+            pytest.param("mixtral", PACKABLE, scheme, marks=pytest.mark.slow)
+            for scheme in (nvfp4(), Awq(), Gptq(symmetric=False))
+        ),
     ],
     ids=["fp8", "mxfp4", "nvfp4", "awq", "gptq"],
 )

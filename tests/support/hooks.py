@@ -49,7 +49,7 @@ def output_of(block, x):
 
 
 def routed_output(block, layer):
-    """The block's output; or the experts' sum, where their input is not all that the block takes."""
+    """The block's output; or the experts' sum, if the block takes more than their input."""
     hashed = getattr(block, "is_hash", False)
     if not hashed and layer.inputs.equal(layer.router_inputs):
         return output_of(block, layer.inputs)

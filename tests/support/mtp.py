@@ -118,12 +118,16 @@ def random_joins(name, style):
 def save_with_mtp(name, model, folder):
     """Writes `model` with a block into folder / "model", and keeps the small model beside it."""
     style, tensors = STYLES[name], tensors_of(model)
-    tensors |= {key: 8 * t for key, t in tensors.items() if re.search(r"\.embed(_tokens|dings?)\.", key)}
+    tensors |= {
+        key: 8 * t for key, t in tensors.items() if re.search(r"\.embed(_tokens|dings?)\.", key)
+    }
     build_random(name, **style.changes).save_pretrained(folder / "small")
     block = random_joins(name, style)
     for key, tensor in tensors_of(folder / "small").items():
         if stored := stored_name(key, style):
-            ends_alike = ".layers." not in key and key in tensors and tensors[key].shape == tensor.shape
+            ends_alike = (
+                ".layers." not in key and key in tensors and tensors[key].shape == tensor.shape
+            )
             block[stored] = tensors[key] if ends_alike else tensor
     config = config_of(model)
     text_of(config)["num_nextn_predict_layers"] = 1
@@ -161,13 +165,17 @@ class Drafter:
     def normed(self, x, part):
         gain = self.joins[part] + self.style.from_one
         rows = x.unflatten(1, (-1, len(gain)))
-        return torch.nn.functional.rms_norm(rows, gain.shape, gain, DECODER["rms_norm_eps"]).flatten(1)
+        return torch.nn.functional.rms_norm(
+            rows, gain.shape, gain, DECODER["rms_norm_eps"]
+        ).flatten(1)
 
     def joined(self, ids):
         """The block's input, and the model's likeliest token after each token but the first."""
         seen = {}
         hooks = [
-            self.layers(self.model)[-1].register_forward_hook(lambda _, __, out: seen.update(streams=out)),
+            self.layers(self.model)[-1].register_forward_hook(
+                lambda _, __, out: seen.update(streams=out)
+            ),
             self.model.lm_head.register_forward_pre_hook(lambda _, x: seen.update(states=x[0])),
         ]
         likeliest = self.model(torch.tensor([ids])).logits[0, 1:].argmax(-1)
