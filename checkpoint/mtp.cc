@@ -1,6 +1,7 @@
 #include "checkpoint/mtp.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
 namespace winnow {
@@ -25,7 +26,7 @@ std::map<std::string, std::string> NamesOf(const Checkpoint& model) {
   for (const std::string& name : model.inventory().mtp) {
     if (!name.starts_with(root)) {
       if (IsOfExperts(name))
-        throw InputError("it has the experts ", name, ", beyond those under ", root);
+        throw InputError("the model has several such blocks, and winnow can cut only one");
       continue;
     }
     const std::string rest = name.substr(root.size());
@@ -49,14 +50,23 @@ void CheckJoin(const Checkpoint& mtp) {
     const StoredWeight stored = FindWeight(mtp.shards(), name, config.quantization);
     if (stored.empty() ||
         std::ranges::count(shapes, DecodedShape(stored, config.quantization)) == 0)
-      throw InputError("its weight for joining its inputs, '", part,
-                       "', is missing or of another shape");
+      throw InputError("tensor ", name, " is missing, or has another shape");
   };
   require("embedding_norm", {{hidden}});
   require("hidden_norm", {{hidden}, {config.stream_size()}});
   if (config.streams == 1) return require("both", {{hidden, 2 * hidden}});
   require("embedding", {{hidden, hidden}});
   require("hidden", {{hidden, hidden}});
+}
+
+// Returns an error's `message` about the small decoder, with the names of the model's own files.
+std::string InModelsNames(const std::string& message, const Checkpoint& model) {
+  std::vector<std::pair<std::string, std::string>> names;
+  for (const auto& [stored, own] : model.config().family->mtp.names) {
+    names.emplace_back("tensor " + model.inventory().roots.InDecoder(own),
+                       absl::StrCat("tensor ", RootOf(model), stored));
+  }
+  return absl::StrReplaceAll(message, names);
 }
 
 }  // namespace
@@ -67,15 +77,25 @@ bool HasMtpExperts(const Checkpoint& model) {
 
 std::shared_ptr<const Checkpoint> OpenMtp(const Checkpoint& model) {
   if (model.config().family->mtp.config.empty())
-    throw InputError("winnow cannot run that of a ", model.config().model_type);
+    throw InputError("winnow cannot run such a block in the family ", model.config().model_type);
   auto names = NamesOf(model);
-  return AtPlace(
-      absl::StrCat("its tensors under ", RootOf(model), " are not those of a small decoder"), [&] {
-        auto mtp = std::make_shared<const Checkpoint>(model.folder(), MtpConfigOf(model.config()),
-                                                      model.shards().Renamed(std::move(names)));
-        if (mtp->config().quantization.kind != Quantization::kOpaque) CheckJoin(*mtp);
-        return mtp;
-      });
+  try {
+    auto mtp = std::make_shared<const Checkpoint>(model.folder(), MtpConfigOf(model.config()),
+                                                  model.shards().Renamed(std::move(names)));
+    if (mtp->config().quantization.kind != Quantization::kOpaque) CheckJoin(*mtp);
+    return mtp;
+  } catch (const InputError& error) {
+    throw InputError("the block is not as expected: ", InModelsNames(error.what(), model));
+  }
+}
+
+std::string WhyMtpCannotOpen(const Checkpoint& model) {
+  try {
+    OpenMtp(model);
+    return "";
+  } catch (const InputError& error) {
+    return error.what();
+  }
 }
 
 std::string MtpNameInModel(const Checkpoint& model, const std::string& name) {

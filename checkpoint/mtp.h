@@ -19,6 +19,9 @@ bool HasMtpExperts(const Checkpoint& model);
 // Opens the block. Throws an InputError that says why, if winnow cannot run it.
 std::shared_ptr<const Checkpoint> OpenMtp(const Checkpoint& model);
 
+// Returns what OpenMtp() would throw, or an empty string if it succeeds.
+std::string WhyMtpCannotOpen(const Checkpoint& model);
+
 // Returns what the model's files call the tensor that OpenMtp()'s checkpoint calls `name`.
 std::string MtpNameInModel(const Checkpoint& model, const std::string& name);
 

@@ -7,6 +7,7 @@
 #include "checkpoint/plan/plan_file.h"
 #include "io/units.h"
 #include "strategy/budget.h"
+#include "strategy/mtp_cut.h"
 
 namespace winnow {
 namespace {
@@ -101,7 +102,10 @@ void CheckPlan(const CompressRequest& request, NamedModel& model,
   Plan& plan = checked.plan =
       request.held_plan ? *request.held_plan : ReadPlan(request.plan, model.config());
   plan.provenance.emplace("method", "plan");
-  if (request.drop_mtp) plan.mtp = {.drop = true};
+  if (request.drop_mtp) {
+    plan.mtp = {.drop = true};
+    plan.provenance.erase("mtp_agreement");
+  }
   const Variant variant = AtPlace(request.held_plan ? "the variant" : request.plan, [&] {
     if (!request.compact) RequireStockLayoutFits(plan, model.config());
     RequireOwnModel(plan, *model.checkpoint());
@@ -114,7 +118,8 @@ void CheckPlan(const CompressRequest& request, NamedModel& model,
   checked.bytes = variant.Size(LayoutOf(request)).bytes;
   checked.disk_bytes = disk.kept;
   if (request.refit.empty()) {
-    if (!request.data.data.empty() || !request.weights.empty())
+    const bool runs_mtp = !plan.mtp.drop && RunsMtp(*model.checkpoint());
+    if ((!request.data.data.empty() && !runs_mtp) || !request.weights.empty())
       throw InputError("--plan has no use for data without --refit");
     return;
   }

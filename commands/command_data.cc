@@ -76,11 +76,12 @@ Measured MeasureDecoder(NamedModel& model, std::vector<DataSource> sources,
 }  // namespace
 
 Measured Measure(NamedModel& model, std::vector<DataSource> sources,
-                 const std::set<std::string>& statistics, const Savepoint& savepoint) {
+                 const std::set<std::string>& statistics, const Savepoint& savepoint,
+                 bool with_mtp) {
   if (sources.empty()) return {};
   RequireFit(model, [&](const ModelCost& cost) { cost.Calibrate(sources, statistics); });
   Measured measured = MeasureDecoder(model, std::move(sources), statistics, savepoint);
-  if (!statistics.empty())
+  if (with_mtp && !statistics.empty())
     OnLead([&] {
       CalibrateMtp(model.checkpoint(), measured.data, model.runtime(), measured.statistics);
     });

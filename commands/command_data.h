@@ -25,8 +25,10 @@ struct Measured {
 };
 
 // Generates the text of any "self" source, and collects the named statistics on all the sources.
-// Throws an InputError beforehand if that work cannot fit in the memory.
+// Throws an InputError beforehand if that work cannot fit in the memory. With `with_mtp`, the
+// statistics include those of a block for multi-token prediction.
 Measured Measure(NamedModel& model, std::vector<DataSource> sources,
-                 const std::set<std::string>& statistics, const Savepoint& savepoint);
+                 const std::set<std::string>& statistics, const Savepoint& savepoint,
+                 bool with_mtp = true);
 
 }  // namespace winnow

@@ -2,7 +2,9 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "checkpoint/mtp.h"
 #include "checkpoint/plan/export.h"
+#include "checkpoint/plan/mtp_plan.h"
 #include "commands/check_output.h"
 #include "commands/command_data.h"
 #include "commands/command_output.h"
@@ -11,6 +13,7 @@
 #include "commands/compression_steps.h"
 #include "distributed/ranks.h"
 #include "io/disk_usage.h"
+#include "strategy/mtp_cut.h"
 
 namespace winnow {
 namespace {
@@ -22,6 +25,23 @@ void RequireRoom(const Path& out, int64_t bytes, const Savepoint& savepoint) {
     RequireFreeDisk(out, bytes - saved,
                     saved > 0 ? "the rest of the checkpoint" : "the checkpoint");
   });
+}
+
+// Returns what will become of the model's block for multi-token prediction.
+std::string ForecastOfMtp(const CompressRequest& request, const CheckedCompression& checked,
+                          const std::shared_ptr<const Checkpoint>& model) {
+  const bool has_data = !request.data.data.empty();
+  if (!checked.method) {
+    const MtpExport mtp(Variant(model, checked.plan));
+    const bool will_choose = has_data && !checked.plan.mtp.drop && RunsMtp(*model);
+    return mtp.kept || will_choose ? "kept" : "dropped, " + mtp.why_dropped;
+  }
+  if (checked.method->options.IsOn("drop_mtp")) return "dropped, as asked";
+  if (!HasMtpExperts(*model)) return "kept";
+  std::string why = WhyMtpCannotOpen(*model);
+  if (why.empty() && !has_data && !request.has_statistics())
+    why = "there is no --data to run it on";
+  return why.empty() ? "kept" : "dropped if the router shrinks, since " + why;
 }
 
 }  // namespace
@@ -78,6 +98,8 @@ Json DescribeCompression(const CompressRequest& request, const Settings& setting
   for (const DataSource& source : sources)
     summary["data"].push_back(absl::StrCat(source.spec().name, " (", source.Describe(), ")"));
   summary.update({{"original_bytes", original_bytes}, {"bytes", checked.bytes}});
+  if (model.has_weights() && !model.checkpoint()->inventory().mtp.empty())
+    summary["multi_token_prediction"] = ForecastOfMtp(request, checked, model.checkpoint());
   if (!model.has_weights()) summary["download_bytes"] = original_bytes;
   if (!sources.empty())
     summary.update({{"memory_bytes", checked.cost.memory}, {"runs", checked.cost.Placement()}});

@@ -26,7 +26,8 @@ Measured Gather(const CompressRequest& request, const Method* method,
   const bool collects = method != nullptr && !request.has_statistics();
   Measured measured =
       Measure(model, std::move(sources),
-              collects ? StatisticsFor({*method}) : std::set<std::string>(), savepoint);
+              collects ? StatisticsFor({*method}) : std::set<std::string>(), savepoint,
+              /*with_mtp=*/collects && !method->options.IsOn("drop_mtp"));
   if (!collects) measured.statistics = std::move(stored);
   const auto weigh = [&](auto& all) {
     for (auto& source : all) {
@@ -62,17 +63,19 @@ Plan PlanByMethod(const CompressRequest& request, const CheckedCompression& chec
 Plan GivenPlan(const CompressRequest& request, const CheckedCompression& checked, NamedModel& model,
                std::vector<DataSource> sources, uint64_t seed, const PlanPlace& place) {
   Plan plan = checked.plan;
-  if (!checked.refit) return plan;
+  if (sources.empty()) return plan;
   const Measured measured = Gather(request, nullptr, std::move(sources), model, place.savepoint);
-  if (!plan.provenance.contains(checked.refit->name)) {
-    plan.provenance["method"] =
-        WithOption(Get<std::string>(plan.provenance, "method"), absl::StrJoin(request.refit, ","));
-  }
-  plan.provenance.update({{"model", PublicModelName(model.name())},
-                          {"model_fingerprint", model.checkpoint()->Fingerprint()}});
   const PlanInputs inputs = ForPlanning(measured, model, place);
   if (plan.mtp.experts.empty()) OnLead([&] { ChooseMtpExperts(plan, inputs); });
-  plan = Repaired(plan, {.repair = checked.refit}, seed, inputs);
+  if (checked.refit) {
+    if (!plan.provenance.contains(checked.refit->name)) {
+      plan.provenance["method"] = WithOption(Get<std::string>(plan.provenance, "method"),
+                                             absl::StrJoin(request.refit, ","));
+    }
+    plan.provenance.update({{"model", PublicModelName(model.name())},
+                            {"model_fingerprint", model.checkpoint()->Fingerprint()}});
+    plan = Repaired(plan, {.repair = checked.refit}, seed, inputs);
+  }
   OnLead([&] { MeasureMtp(plan, inputs); });
   return plan;
 }

@@ -22,7 +22,15 @@ constexpr int64_t kMeasuredTokens = 8'192;
 
 MtpWalk WalkOn(std::span<const CalibrationData> data, int64_t tokens, const Variant& model,
                const Checkpoint& mtp, const Runtime& runtime) {
-  return {model, mtp, WholeSample(data).Spread(tokens).sequences, runtime};
+  return {model, mtp, SampleOfAll(data).Spread(tokens).sequences, runtime};
+}
+
+void OrWarn(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const InputError& error) {
+    Warn(Concat("the block for multi-token prediction could not be run: ", error.what()));
+  }
 }
 
 // Returns float64 [experts], on the CPU: the mean over the tokens of gate times output norm.
@@ -103,14 +111,8 @@ void ChooseNeurons(const MtpWalk& walk, const Variant& block, int width, MtpPlan
 }  // namespace
 
 bool RunsMtp(const Checkpoint& model) {
-  if (!HasMtpExperts(model) || model.config().quantization.kind == Quantization::kOpaque)
-    return false;
-  try {
-    OpenMtp(model);
-    return true;
-  } catch (const InputError&) {
-    return false;  // an export says why
-  }
+  return HasMtpExperts(model) && model.config().quantization.kind != Quantization::kOpaque &&
+         WhyMtpCannotOpen(model).empty();
 }
 
 void CalibrateMtp(const std::shared_ptr<const Checkpoint>& model,
@@ -118,12 +120,14 @@ void CalibrateMtp(const std::shared_ptr<const Checkpoint>& model,
                   Statistics& statistics) {
   if (!RunsMtp(*model)) return;
   const Variant block(OpenMtp(*model));
-  for (size_t source = 0; source < data.size(); ++source) {
-    statistics.sources.at(source).fields[kField] =
-        MeanGatedNorms(WalkOn(data.subspan(source, 1), kCalibrationTokens, Variant(model),
-                              block.checkpoint(), runtime),
-                       block);
-  }
+  OrWarn([&] {
+    for (size_t source = 0; source < data.size(); ++source) {
+      statistics.sources.at(source).fields[kField] =
+          MeanGatedNorms(WalkOn(data.subspan(source, 1), kCalibrationTokens, Variant(model),
+                                block.checkpoint(), runtime),
+                         block);
+    }
+  });
 }
 
 void ChooseMtpExperts(Plan& plan, const PlanInputs& inputs) {
@@ -136,16 +140,20 @@ void ChooseMtpExperts(Plan& plan, const PlanInputs& inputs) {
 
   const Variant block(OpenMtp(*inputs.checkpoint));
   Tensor added = Blended(inputs.statistics, config.experts);
-  std::optional<MtpWalk> walk;
-  if (narrows || !added.defined()) {
-    if (inputs.data.empty()) return;
-    walk = WalkOn(inputs.data, kCalibrationTokens, planned.Unchanged(), block.checkpoint(),
-                  inputs.runtime);
-    if (walk->tokens() == 0) return;
-    if (!added.defined()) added = MeanGatedNorms(*walk, block);
-  }
-  plan.mtp.experts = Highest(added.view({config.router.groups, -1}), *slots / config.router.groups);
-  if (walk && narrows) ChooseNeurons(*walk, block, planned.width(), plan.mtp);
+  const auto best_experts = [&] {
+    return Highest(added.view({config.router.groups, -1}), *slots / config.router.groups);
+  };
+  if (added.defined() && !narrows) plan.mtp.experts = best_experts();
+  if ((added.defined() && !narrows) || inputs.data.empty()) return;
+  OrWarn([&] {
+    const MtpWalk walk = WalkOn(inputs.data, kCalibrationTokens, planned.Unchanged(),
+                                block.checkpoint(), inputs.runtime);
+    if (walk.tokens() == 0) return;
+    if (!added.defined()) added = MeanGatedNorms(walk, block);
+    MtpPlan chosen{.experts = best_experts()};
+    if (narrows) ChooseNeurons(walk, block, planned.width(), chosen);
+    plan.mtp = std::move(chosen);
+  });
 }
 
 void MeasureMtp(Plan& plan, const PlanInputs& inputs) {
@@ -155,19 +163,21 @@ void MeasureMtp(Plan& plan, const PlanInputs& inputs) {
   const MtpExport mtp(planned);
   if (!mtp.kept) return;
   const Variant whole(OpenMtp(*inputs.checkpoint));
-  const MtpWalk original =
-      WalkOn(inputs.data, kMeasuredTokens, planned.Unchanged(), whole.checkpoint(), inputs.runtime);
-  if (original.tokens() == 0) return;
-  const double before = original.Run(whole);
-  const double after =
-      WalkOn(inputs.data, kMeasuredTokens, planned, whole.checkpoint(), inputs.runtime)
-          .Run(mtp.cut.value_or(whole));
-  plan.provenance["mtp_agreement"] = {
-      {"before", before}, {"after", after}, {"tokens", original.tokens()}};
-  Note(
-      absl::StrFormat("multi-token prediction drafts the model's likeliest token for %.1f%% of %d "
-                      "calibration tokens (the original: %.1f%%)",
-                      100 * after, original.tokens(), 100 * before));
+  OrWarn([&] {
+    const MtpWalk original = WalkOn(inputs.data, kMeasuredTokens, planned.Unchanged(),
+                                    whole.checkpoint(), inputs.runtime);
+    if (original.tokens() == 0) return;
+    const double before = original.Run(whole);
+    const double after =
+        WalkOn(inputs.data, kMeasuredTokens, planned, whole.checkpoint(), inputs.runtime)
+            .Run(mtp.cut.value_or(whole));
+    plan.provenance["mtp_agreement"] = {
+        {"before", before}, {"after", after}, {"tokens", original.tokens()}};
+    Note(absl::StrFormat(
+        "multi-token prediction drafts the model's likeliest token for %.1f%% of %d "
+        "calibration tokens (the original: %.1f%%)",
+        100 * after, original.tokens(), 100 * before));
+  });
 }
 
 }  // namespace winnow

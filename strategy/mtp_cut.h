@@ -1,6 +1,6 @@
 // Calibrating a model's block for multi-token prediction (MTP), and cutting it to a plan's shape.
 // Each function does nothing for a model that has no such block with experts, or one that winnow
-// cannot run.
+// cannot run. If running the block fails, as on a NaN, they only warn: the model is still of use.
 #pragma once
 
 #include "strategy/planning.h"

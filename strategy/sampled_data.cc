@@ -72,7 +72,7 @@ void RequireSample(int64_t tokens) {
   }
 }
 
-Sample WholeSample(std::span<const CalibrationData> data) {
+Sample SampleOfAll(std::span<const CalibrationData> data) {
   Sample sample;
   for (size_t source = 0; source < data.size(); ++source) {
     for (const Row& row : data[source].rows) {
@@ -81,6 +81,11 @@ Sample WholeSample(std::span<const CalibrationData> data) {
       sample.sequences.push_back(row.ids);
     }
   }
+  return sample;
+}
+
+Sample WholeSample(std::span<const CalibrationData> data) {
+  Sample sample = SampleOfAll(data);
   RequireSample(sample.tokens());
   return sample;
 }

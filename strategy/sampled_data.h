@@ -9,8 +9,9 @@ namespace winnow {
 // Throws an InputError if there are fewer tokens than kLeastSample.
 void RequireSample(int64_t tokens);
 
-// Returns all non-empty rows of `data` as a sample, in their order. Throws an InputError if they
-// have fewer tokens than kLeastSample.
+// Returns all non-empty rows of `data` as a sample, in their order.
+Sample SampleOfAll(std::span<const CalibrationData> data);
+// Returns the same, but throws an InputError if they have fewer tokens than kLeastSample.
 Sample WholeSample(std::span<const CalibrationData> data);
 
 // Returns `count` pieces of up to `length` tokens, which start at even steps through the tokens of

@@ -49,10 +49,12 @@ void TellOfDroppedMtp(const Variant& variant) {
   const Checkpoint& source = variant.checkpoint();
   const MtpExport mtp(variant);
   if (!mtp.why_dropped.empty()) {
-    const std::string text = absl::StrCat(
-        "dropping the ", source.inventory().mtp.size(), " tensors of multi-token prediction, ",
-        mtp.why_dropped, "; the export cannot draft tokens with them",
-        source.config().family->mtp.numbered() ? "" : ", and llama.cpp's converter needs --no-mtp");
+    const std::string text = absl::StrCat("dropping the ", source.inventory().mtp.size(),
+                                          " tensors of multi-token prediction, ", mtp.why_dropped,
+                                          "; the export cannot draft tokens with them",
+                                          source.config().model_type.starts_with("qwen")
+                                              ? ", and llama.cpp's converter needs --no-mtp"
+                                              : "");
     variant.plan().mtp.drop ? Note(text) : Warn(text);
   } else if (!mtp.kept && source.config().mtp_layers > 0) {
     Note(

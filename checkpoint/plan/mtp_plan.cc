@@ -65,19 +65,13 @@ MtpExport::MtpExport(const Variant& variant) {
     kept = true;
   } else if (!slots) {
     why_dropped = "since the layers have unequal numbers of experts";
+  } else if (const std::string why = WhyMtpCannotOpen(model); !why.empty()) {
+    why_dropped = "since " + why;
+  } else if (std::ssize(plan.experts) != *slots) {
+    why_dropped = Concat("since the plan has not chosen ", *slots,
+                         " of the block's experts, for which winnow must run it on --data");
   } else {
-    std::shared_ptr<const Checkpoint> mtp;
-    try {
-      mtp = OpenMtp(model);
-    } catch (const InputError& error) {
-      why_dropped = Concat("since ", error.what());
-      return;
-    }
-    if (std::ssize(plan.experts) != *slots) {
-      why_dropped = Concat("since the plan has not chosen ", *slots,
-                           " of its experts, which takes a method with --data or new --stats");
-      return;
-    }
+    const std::shared_ptr<const Checkpoint> mtp = OpenMtp(model);
     AtPlace("the plan's 'mtp'",
             [&] { cut.emplace(mtp, PlanOfBlock(plan, *mtp, variant.width())); });
     kept = true;

@@ -40,6 +40,11 @@ def plan_of(folder):
     return json.loads((folder / "winnow-plan.json").read_text())
 
 
+def forecast(*arguments):
+    summary = json.loads(winnow("compress", *arguments, "--dry-run", "--json").stdout)
+    return summary["multi_token_prediction"]
+
+
 def drafter(name, source, folder, scratch):
     return Drafter(name, folder, source.parent / "small", scratch)
 
@@ -133,10 +138,42 @@ def test_a_merge_keeps_it_whole_and_an_option_drops_it(with_mtp, data, tmp_path)
         assert block_of(folder) == {} and config_of(folder)["num_nextn_predict_layers"] == 0
 
 
-def test_without_data_it_is_dropped_and_the_user_is_told(with_mtp, tmp_path):
-    flags = ("--method", "random", "--keep", 6, "--out", tmp_path / "out")
-    assert "--data" in winnow("compress", with_mtp("qwen3-next"), *flags).stderr
-    assert block_of(tmp_path / "out") == {}
+def test_without_data_it_is_dropped_and_the_plan_can_get_it_back(with_mtp, data, tmp_path):
+    source, dropped, kept = with_mtp("qwen3-next"), tmp_path / "dropped", tmp_path / "kept"
+    flags = ("--method", "random", "--keep", 6, "--out", dropped)
+    assert forecast(source, *flags).startswith("dropped")
+    assert "--data" in winnow("compress", source, *flags).stderr
+    assert block_of(dropped) == {}
+
+    flags = ("--plan", dropped / "winnow-plan.json", "--out", kept)
+    assert forecast(source, *flags).startswith("dropped")
+    assert forecast(source, *flags, *data) == "kept"
+    winnow("compress", source, *flags, *data)
+    assert block_of(kept)["mtp.layers.0.mlp.gate.weight"].shape == (6, 36)
+
+
+def test_a_short_source_is_enough(with_mtp, data, tmp_path):
+    short, out = write_ids(tmp_path / "short.jsonl", [[5, 6, 7], [8]]), tmp_path / "out"
+    winnow("compress", with_mtp("qwen3-next"), *HALF, *data, short, "--out", out)
+    assert plan_of(out)["mtp_agreement"]["tokens"] == DRAFTS + 2
+
+
+@pytest.mark.parametrize(
+    ("changes", "told"),
+    [
+        ({"mtp.fc.weight": None}, "tensor mtp.fc.weight is missing"),
+        ({"mtp.layers.0.self_attn.q_proj.weight": None}, "tensor mtp.layers.0.self_attn.q_proj"),
+        ({"mtp.fc.weight": torch.full((36, 72), torch.nan)}, "prediction could not be run"),
+    ],
+)
+def test_a_bad_block_costs_only_the_block(with_mtp, changes, told, data, tmp_path):
+    whole, out = with_mtp("qwen3-next"), tmp_path / "out"
+    tensors = {key: t for key, t in (tensors_of(whole) | changes).items() if t is not None}
+    source = save_twin(tmp_path / "source", config_of(whole), tensors)
+    assert told in winnow("compress", source, *HALF, *data, "--out", out).stderr
+    assert block_of(out) == {} and config_of(out)["num_experts"] == 6
+    asked = winnow("compress", source, *HALF, *data, "--drop-mtp", "--out", tmp_path / "asked")
+    assert "running" not in asked.stderr and told not in asked.stderr
 
 
 def test_a_dense_block_is_kept_as_it_is(random_model, tmp_path):

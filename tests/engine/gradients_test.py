@@ -58,11 +58,16 @@ def test_every_family(random_model, name):
 
 
 def test_bfloat16_is_as_close_to_float32_as_transformers_is():
-    ids = read_rows(ORACLE / "evaluation.jsonl")[0]["input_ids"][:64]
-    exact = their_gradients(load(POCKET), ids)
-    theirs = relative_errors(their_gradients(load(POCKET, torch.bfloat16), ids), exact)
-    ours = relative_errors(our_gradients(POCKET, [ids], "bfloat16")[0], exact)
-    assert 0 < ours.median() < 1.5 * theirs.median()
+    """One row's error varies tenfold on each side, with the near ties that its routers round the
+    other way. So several are pooled."""
+    rows = [row["input_ids"][:64] for row in read_rows(ORACLE / "evaluation.jsonl")[:8]]
+    precise, rounded = load(POCKET), load(POCKET, torch.bfloat16)
+    ours, theirs = [], []
+    for ids, found in zip(rows, our_gradients(POCKET, rows, "bfloat16"), strict=True):
+        exact = their_gradients(precise, ids)
+        ours.append(relative_errors(found, exact))
+        theirs.append(relative_errors(their_gradients(rounded, ids), exact))
+    assert 0 < torch.cat(ours).median() < 1.5 * torch.cat(theirs).median()
 
 
 @pytest.mark.slow

@@ -290,13 +290,13 @@ def test_half_precision_is_as_close_to_float32_as_transformers_is(dtype, device)
 def test_every_family_in_bfloat16_on_the_cpu(random_model, name):
     # Many short rows, since a near tie that a router rounds the other way spoils the rest of a row.
     folder, rows = random_model(name), random_rows([6] * 16)
-    exact = their_logits(load(folder), rows)
+    exact = load(folder)(torch.tensor(rows)).logits.flatten(0, 1)
     model = load(folder, torch.bfloat16)
     if name == "deepseek-v4":  # transformers keeps its norms in float32, and then fails on them
         for key, module in model.named_modules():
             if key.endswith("norm"):
                 module.bfloat16()
-    theirs = their_logits(model, rows)
+    theirs = model(torch.tensor(rows)).logits.flatten(0, 1)
     ours = our_logits(folder, rows, dtype="bfloat16")
     assert 0 < (ours - exact).abs().median() < (theirs - exact).abs().median()
 

@@ -149,7 +149,12 @@ def test_transformers_gives_the_evaluated_logits(random_model, recipe, data, tmp
     tensors = tensors_of(out)
     assert summary["bytes"] == sum(tensor.nbytes for tensor in tensors.values())
     routed = sum(t.numel() for block in moe_blocks(export) for t in block.experts.parameters())
-    idle = routed * (6 - export.config.get_text_config().num_experts_per_tok) // 6
+    config = export.config.get_text_config()
+    idle = (
+        routed
+        * (6 - (config.top_k_experts if recipe == "gemma4" else config.num_experts_per_tok))
+        // 6
+    )
     assert summary["active_parameters"] == sum(t.numel() for t in tensors.values()) - idle
 
 

@@ -133,6 +133,7 @@ FAMILY_METHODS += ["slim:neurons=plain"]
 
 # Each of these has a sibling among the recipes, or is run by another test here.
 COVERED = {"qwen-sharded", "granite-renamed", "qwen3.5-text", "llama4-text", "olmoe", "deepseek-v3"}
+COVERED |= {"kimi-k2.5", "qwen3-vl", "deepseek-v3.2", "kimi-linear", "nemotron", "granite-hybrid"}
 
 
 @pytest.mark.parametrize("name", [name for name in MOE_RECIPES if name not in COVERED])

@@ -50,6 +50,8 @@ STYLES = {
         "model.language_model.",
     ),
     "qwen3-next": qwen({"mlp_only_layers": []}, "model.", {"both": "fc"}),
+    # As in the releases, the model's experts are fused and the block's are not.
+    "qwen3.5": qwen({}, "model.language_model.", {"both": "fc"}),
     "qwen4": qwen(
         {"ple_layer_ids": []},
         "model.language_model.",

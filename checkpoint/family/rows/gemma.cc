@@ -57,7 +57,8 @@ void RespellGemma(Json& json) {
   for (int layer = 0; layer < layers; ++layer) {
     const std::string type = LayerEntry(json, "layer_types", layer, layers, {kWindowed, kFull});
     Json own = OwnHeads(json, layer, type == kFull);
-    own["rope_parameters"] = Member(json["rope_parameters"], type);
+    own["rope_parameters"] =
+        AtPlace("rope_parameters", [&] { return Member(json["rope_parameters"], type); });
     if (!Given(own, "rope_parameters"))
       throw InputError("rope_parameters: '", type, "' is missing");
     if (type == kWindowed) own["attention_k_eq_v"] = false;

@@ -47,7 +47,12 @@ void RespellNemotron(Json& json) {
                    {{'M', "mamba"}, {'*', "attention"}, {'E', "moe"}, {'-', "mlp"}});
   }
   RenameMixerTypes(json);
-  json["num_hidden_layers"] = ListMember(json, "layer_types").size();
+  const std::string key = Given(json, "layers_block_type") ? "layers_block_type" : "layer_types";
+  const auto layers = static_cast<int>(ListMember(json, key).size());
+  json["num_hidden_layers"] = CheckCount(layers, "the length of " + key);
+  json[key] = json["layer_types"];
+  for (int layer = 0; layer < layers; ++layer)
+    LayerEntry(json, key, layer, layers, {"linear_attention", "full_attention", "moe", "mlp"});
   json.erase("mlp_layer_types");
   FillLayers(json, "mlp_layer_types",
              [&](int layer) { return json["layer_types"][layer] == "moe" ? "sparse" : "dense"; });
@@ -55,8 +60,7 @@ void RespellNemotron(Json& json) {
 
 // Each layer has one block.
 std::vector<LayerStep> NemotronSteps(const Json& json, const ModelConfig& config, int layer) {
-  const std::string type = LayerEntry(json, "layer_types", layer, config.layers,
-                                      {"linear_attention", "full_attention", "moe", "mlp"});
+  const Json& type = json["layer_types"][layer];
   if (type == "linear_attention") return {{{"mamba", "mixer", "nemotron"}, "norm"}, {{"none"}}};
   if (type == "full_attention") return {{{"attention", "mixer"}, "norm"}, {{"none"}}};
   return {{{config.IsMoe(layer) ? "moe" : "dense", "mixer"}, "norm"}};

@@ -103,6 +103,8 @@ void FillDenseFirst(Json& json, int dense) {
 void CopyDeltaKeys(Json& json) {
   if (!Given(json, "linear_attn_config")) return;
   const Json given = json["linear_attn_config"];
+  if (!given.is_object())
+    throw InputError("linear_attn_config: expected an object, not ", Excerpt(given));
   for (const auto& [from, to] :
        {std::pair("head_dim", "linear_head_dim"), std::pair("num_heads", "linear_num_heads"),
         std::pair("short_conv_kernel_size", "linear_conv_kernel_dim")}) {
