@@ -5,6 +5,7 @@
 
 #include "checkpoint/plan/mtp_plan.h"
 #include "checkpoint/plan/plan_file.h"
+#include "checkpoint/plan/router_forms.h"
 #include "io/units.h"
 #include "strategy/budget.h"
 #include "strategy/mtp_cut.h"
@@ -63,6 +64,8 @@ void CheckMethod(const CompressRequest& request, NamedModel& model,
       request.keep ? Budget{*request.keep, seed} : BudgetFor(method, checked.goal, model, seed);
   if (request.keep)
     AtPlace(absl::StrCat("--keep ", budget.keep), [&] { CheckKeep(method, budget.keep, config); });
+  if (model.has_weights() && !method.object->merges() && !method.object->narrowing())
+    RequireRoutersFit(*model.checkpoint(), budget.keep);
   WarnOfAwkwardShape(method, budget, config);
   RequireEvidence(request, method, !sources.empty());
 

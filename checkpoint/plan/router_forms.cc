@@ -16,6 +16,13 @@ StoredWeight Original(const Checkpoint& checkpoint, int layer) {
                     checkpoint.config().quantization);
 }
 
+// The same without a bias that is a weight of its own.
+StoredWeight OriginalMatrix(const Checkpoint& checkpoint, int layer) {
+  StoredWeight stored = Original(checkpoint, layer);
+  if (!checkpoint.layout().router_bias.empty()) stored.erase(".bias");
+  return stored;
+}
+
 }  // namespace
 
 StoredWeight PlannedRouter(const Checkpoint& checkpoint, int layer, const LayerPlan& plan) {
@@ -49,10 +56,18 @@ NamedTensors StoredRouter(const Variant& variant, int layer) {
   return tensors;
 }
 
+void RequireRoutersFit(const Checkpoint& checkpoint, int64_t slots) {
+  const ModelConfig& config = checkpoint.config();
+  for (const int layer : config.moe_layers) {
+    AtPlace(Concat(checkpoint.folder(), ": the router ", FullName(checkpoint, layer)), [&] {
+      StoredShapes(OriginalMatrix(checkpoint, layer), {slots, config.hidden}, config.quantization);
+    });
+  }
+}
+
 int64_t RouterWeightBytes(const Checkpoint& checkpoint, int layer, int64_t slots) {
   const ModelConfig& config = checkpoint.config();
-  StoredWeight stored = Original(checkpoint, layer);
-  if (!checkpoint.layout().router_bias.empty()) stored.erase(".bias");  // a weight of its own
+  const StoredWeight stored = OriginalMatrix(checkpoint, layer);
   int64_t bytes = 0;
   try {
     for (const auto& [ending, shape] :

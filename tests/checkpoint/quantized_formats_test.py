@@ -73,6 +73,7 @@ LIGHT = {
     "unscaled": Unscaled,
 }
 HEAVY = {
+    "int2": lambda: CompressedTensors(num_bits=2),
     "autoawq": AutoAwq,
     "gptqmodel-4": lambda: GptqModel(4, sym=True, desc_act=True),
     "gptqmodel-2": lambda: GptqModel(2, sym=False, desc_act=False),
@@ -293,6 +294,8 @@ def test_a_router_that_cannot_have_so_few_rows_is_refused(quantized, tmp_path):
         *command
     )
     assert not (tmp_path / "out").exists()
+    flags = ("--method", "random", "--keep", 6, "--out", tmp_path / "out", "--dry-run")
+    assert "needs a multiple of 8" in refused("compress", quantized("awq").folder, *flags)
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,9 @@ pytestmark = [
 ]
 EXPERTS = re.compile(r"\.experts\..*(weight|_proj)$")
 TOWERS = re.compile(r"vision|visual|projector")
+# At a recipe's deviation these wider and deeper models amplify rounding, until transformers' own
+# float32 logits are 1.4e-4 from its float64 ones.
+DRAWS = {"": (0, 0.1)}
 # The bytes of one weight, with its share of the scales.
 BYTES = {"none": 2, "fp8": 1, "nvfp4": 9 / 16, "int4": 9 / 16, "mxfp4": 17 / 32}
 
@@ -105,7 +108,7 @@ def test_a_small_copy(released, tmp_path):
     recipe = RECIPE_OF[config["model_type"]]
     if "text_config" in config:
         config |= {key: value for key, value in recipe.wrapper.items() if "tie_" not in key}
-    model = randomize(for_transformers(config), recipe, seed=0)
+    model = randomize(for_transformers(config), recipe._replace(draws=DRAWS | recipe.draws), seed=0)
     model.save_pretrained(tmp_path / "plain")
     tensors, library = (
         tensors_of(tmp_path / "plain"),

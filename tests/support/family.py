@@ -1,5 +1,7 @@
 """Everything that winnow does with a checkpoint, against transformers."""
 
+import itertools
+
 import torch
 from safetensors.torch import load_file
 from support.checkpoints import load, our_logits, random_rows, tensors_of, their_logits, write_ids
@@ -11,6 +13,23 @@ NEW_TOKENS = 14  # more than any recipe's window or chunk
 
 def assert_close(ours, theirs, what, atol=1e-4, rtol=0):
     torch.testing.assert_close(ours, theirs, atol=atol, rtol=rtol, msg=lambda m: f"{what}: {m}")
+
+
+def nudged_logits(model, rows, seed):
+    """With each number of the embeddings moved by about ten steps of float32."""
+    draw = torch.Generator().manual_seed(seed)
+    with model.get_input_embeddings().register_forward_hook(
+        lambda _, __, x: x * (1 + 1e-6 * torch.randn(x.shape, generator=draw))
+    ):
+        return their_logits(model, rows)
+
+
+def check_logits(ours, theirs, model, rows, what):
+    """Where two experts tie within rounding, either may be chosen. So all of `ours` must be
+    `theirs`, or else the logits of transformers' `model` after a nudge that tips only a tie."""
+    candidates = itertools.chain([theirs], (nudged_logits(model, rows, seed) for seed in range(12)))
+    if not any(torch.allclose(ours, one, atol=1e-4, rtol=0) for one in candidates):
+        assert_close(ours, theirs, what)
 
 
 def check_decoding(source, model, device, scratch):
@@ -41,7 +60,8 @@ def check_export(source, export, rows, original, device, read):
     """Returns the logits of the export's plan."""
     planned = our_logits(source, rows, plan=export / "winnow-plan.json", device=device)
     assert (planned - original).abs().max() > 0.01
-    assert_close(planned, their_logits(read(export), rows), export.name)
+    model = read(export)
+    check_logits(planned, their_logits(model, rows), model, rows, export.name)
     before, after = tensors_of(source), tensors_of(export)
     assert {key: t.dtype for key, t in after.items()} == {key: before[key].dtype for key in after}
     return planned
@@ -63,7 +83,8 @@ def check_whole_job(source, experts, device, scratch, read=load):
     rows = random_rows([17, 1, model.config.get_text_config().max_position_embeddings, 5, 5, 5, 33])
     original = their_logits(model, rows)
     for kernels in ("tuned", "plain"):
-        assert_close(our_logits(source, rows, device=device, kernels=kernels), original, kernels)
+        ours = our_logits(source, rows, device=device, kernels=kernels)
+        check_logits(ours, original, model, rows, kernels)
     check_decoding(source, model, device, scratch)
     statistics = check_statistics(source, model, rows, device, scratch)
 

@@ -1,12 +1,13 @@
 """A released config made small: the same keys and parts, with fewer and narrower layers."""
 
-LAYERS = 12  # a whole number of every released pattern of layers
+LAYERS = 8  # enough for each kind of layer that a released model has
 CONTEXT = 300  # more than twice the 128 tokens that DeepSeek-V4 compresses into one
 # Each key that a config has is lowered to this. Widths are whole groups of every 4-bit format.
 LIMITS = {
     "vocab_size": 224,
     "hidden_size": 64,
     "max_position_embeddings": CONTEXT,
+    "model_max_length": CONTEXT,
     "original_max_position_embeddings": 64,
     "head_dim": 32,
     "global_head_dim": 48,
