@@ -34,8 +34,10 @@ target_link_libraries(fuzz_tokenizer PUBLIC PkgConfig::Oniguruma PkgConfig::Utf8
 # A plan is checked against a config, and may take experts from the checkpoint beside it.
 fuzz_library(fuzz_checkpoint
   checkpoint/*.cc checkpoint/family/*.cc checkpoint/family/rows/*.cc checkpoint/format/*.cc
-  checkpoint/plan/narrow_forms.cc checkpoint/plan/plan.cc checkpoint/plan/plan_file.cc
-  model/blocks/*.cc model/parts/*.cc ops/fp8.cc ops/mxfp4.cc ops/parallel.cc ops/runtime.cc ops/upload.cc
+  checkpoint/format/codecs/*.cc checkpoint/format/schemes/*.cc checkpoint/plan/narrow_forms.cc
+  checkpoint/plan/plan.cc checkpoint/plan/plan_file.cc model/blocks/*.cc model/parts/*.cc
+  ops/fp4.cc ops/fp8.cc ops/integer_matrix.cc ops/mxfp4.cc ops/parallel.cc ops/runtime.cc
+  ops/upload.cc
   hub/repository.cc io/atomic_output.cc io/cgroup.cc io/file_stamp.cc io/hash.cc io/hash_cache.cc
   io/host_memory.cc io/units.cc)
 target_link_libraries(fuzz_checkpoint PUBLIC LibTorch OpenSSL::Crypto)

@@ -1,12 +1,13 @@
 """Everything that winnow does with a checkpoint, against transformers."""
 
+import contextlib
 import itertools
 
 import torch
 from safetensors.torch import load_file
 from support.checkpoints import load, our_logits, random_rows, tensors_of, their_logits, write_ids
 from support.cli import groups_of, output_rows, winnow
-from support.hooks import their_statistics
+from support.hooks import moe_blocks, router_of, their_statistics
 
 NEW_TOKENS = 14  # more than any recipe's window or chunk
 
@@ -16,11 +17,16 @@ def assert_close(ours, theirs, what, atol=1e-4, rtol=0):
 
 
 def nudged_logits(model, rows, seed):
-    """With each number of the embeddings moved by about ten steps of float32."""
+    """With each number that a router reads moved by a few steps of float32."""
     draw = torch.Generator().manual_seed(seed)
-    with model.get_input_embeddings().register_forward_hook(
-        lambda _, __, x: x * (1 + 1e-6 * torch.randn(x.shape, generator=draw))
-    ):
+
+    def nudge(_, arguments):
+        x, *others = arguments
+        return x * (1 + 1e-6 * torch.randn(x.shape, generator=draw)), *others
+
+    with contextlib.ExitStack() as hooks:
+        for block in moe_blocks(model):
+            hooks.enter_context(router_of(block).register_forward_pre_hook(nudge))
         return their_logits(model, rows)
 
 

@@ -75,6 +75,14 @@ std::vector<LayerStep> V4Steps(const Json& json, const ModelConfig& config, int 
           {{config.IsMoe(layer) ? "moe" : "dense"}, "ffn_norm", {"hyper", "hc_ffn"}}};
 }
 
+// The releases call the matrices w1, w3 and w2. llm-compressor saves wgate, up_proj and down_proj.
+MoeLayout V4Layout(const NetworkNames& names) {
+  return {.block = "ffn",
+          .tensors = PerExpert(names),
+          .selection_bias = "gate.bias",
+          .table = "gate.tid2eid"};
+}
+
 const bool kDeepseekRows = RegisterFamilies({
     {.model_types = {"deepseek_v2"},
      .defaults = R"({"max_position_embeddings": 2048, "q_lora_rank": 1536, "n_shared_experts": 2,
@@ -118,10 +126,7 @@ const bool kDeepseekRows = RegisterFamilies({
      .ending = {.norm = "norm", .connection = {"hyper", "hc_head", "read"}},
      .streams_key = "hc_mult",
      .attention = {.partial_rotary = true},
-     .moe = {.layouts = {{.block = "ffn",
-                          .tensors = PerExpert({"w1", "w3", "w2"}),
-                          .selection_bias = "gate.bias",
-                          .table = "gate.tid2eid"}},
+     .moe = {.layouts = {V4Layout({"w1", "w3", "w2"}), V4Layout({.gate = "wgate"})},
              .count_keys = {"n_routed_experts", "num_local_experts"},
              .router = {.score = RouterScore::kRootOfSoftplus, .in_float32 = true},
              .scale_key = "routed_scaling_factor",

@@ -53,7 +53,8 @@ AttentionFamily LinearAttention() {
 
 MoeFamily LinearMoe() {
   MoeFamily moe = DeepSeekV3Moe(MoeLayers::kMlpLayerTypes);
-  moe.layouts = {MixtralLayouts("gate.e_score_correction_bias")[0]};
+  moe.layouts = MixtralLayouts("gate.e_score_correction_bias");
+  std::erase_if(moe.layouts, std::mem_fn(&MoeLayout::fused));
   moe.count_keys = {"num_experts", "num_local_experts"};
   moe.top_k_key = "num_experts_per_token";
   moe.renormalize_key = "moe_renormalize";

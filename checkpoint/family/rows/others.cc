@@ -7,6 +7,25 @@
 namespace winnow {
 namespace {
 
+std::vector<MoeLayout> GptOssLayouts() {
+  const std::vector<ExpertTensor> released = {
+      {.name = "experts.gate_up_proj",
+       .holds = {&Expert::gate, &Expert::up},
+       .interleaved = true,
+       .transposed = true},
+      {.name = "experts.down_proj", .holds = {&Expert::down}, .transposed = true},
+      {.name = "experts.gate_up_proj_bias",
+       .holds = {&Expert::gate_bias, &Expert::up_bias},
+       .interleaved = true},
+      {.name = "experts.down_proj_bias", .holds = {&Expert::down_bias}}};
+  std::vector<ExpertTensor> each = PerExpert();
+  each.insert(each.end(), {{"experts.{e}.gate_proj.bias", {&Expert::gate_bias}},
+                           {"experts.{e}.up_proj.bias", {&Expert::up_bias}},
+                           {"experts.{e}.down_proj.bias", {&Expert::down_bias}}});
+  return {{"mlp", released, "router.weight", "router.bias"},
+          {"mlp", each, "router.weight", "router.bias"}};
+}
+
 const bool kOthersRows = RegisterFamilies({
     {.model_types = {"mixtral"},
      .defaults = R"({"num_key_value_heads": 8, "max_position_embeddings": 131072,
@@ -45,23 +64,10 @@ const bool kOthersRows = RegisterFamilies({
                        "rope_parameters": {"rope_type": "yarn", "factor": 32, "truncate": false,
                                            "original_max_position_embeddings": 4096}})",
      .attention = {.reach = Reach::kWindows, .window_key = "sliding_window", .sinks = true},
-     .moe =
-         {.layouts =
-              {{"mlp",
-                {{"experts.gate_up_proj",
-                  {&Expert::gate, &Expert::up},
-                  /*interleaved=*/true,
-                  /*transposed=*/true},
-                 {"experts.down_proj", {&Expert::down}, /*interleaved=*/false, /*transposed=*/true},
-                 {"experts.gate_up_proj_bias",
-                  {&Expert::gate_bias, &Expert::up_bias},
-                  /*interleaved=*/true},
-                 {"experts.down_proj_bias", {&Expert::down_bias}}},
-                "router.weight",
-                "router.bias"}},
-          .count_keys = {"num_local_experts", "num_experts"},
-          .width_key = "intermediate_size",
-          .expert_biases = true},
+     .moe = {.layouts = GptOssLayouts(),
+             .count_keys = {"num_local_experts", "num_experts"},
+             .width_key = "intermediate_size",
+             .expert_biases = true},
      .activation = Activation::kClamped,
      .limit_key = "swiglu_limit"},
 

@@ -23,6 +23,7 @@ std::vector<MoeLayout> MixtralLayouts(const std::string& selection_bias) {
   return {{.block = "block_sparse_moe",
            .tensors = PerExpert({"w1", "w3", "w2"}),
            .selection_bias = selection_bias},
+          {.block = "block_sparse_moe", .tensors = PerExpert(), .selection_bias = selection_bias},
           {.block = "mlp", .tensors = Fused(), .selection_bias = selection_bias}};
 }
 

@@ -9,13 +9,15 @@
 
 namespace winnow {
 
-// Returns the tensors of experts that each have their own three matrices.
+// Returns the tensors of experts that each have their own three matrices. llm-compressor saves
+// every family's experts under the default names.
 std::vector<ExpertTensor> PerExpert(const NetworkNames& names = {});
 // Returns the two tensors in which transformers holds all of a layer's experts.
 std::vector<ExpertTensor> Fused(bool transposed = false);
 // Returns the layouts PerExpert() and Fused(), in the block "mlp".
 std::vector<MoeLayout> QwenLayouts(const std::string& selection_bias = "");
-// Returns the layout with w1, w3 and w2 in the block "block_sparse_moe", and Fused() in "mlp".
+// Returns the layouts with w1, w3 and w2 and with PerExpert() in the block "block_sparse_moe", and
+// then Fused() in "mlp".
 std::vector<MoeLayout> MixtralLayouts(const std::string& selection_bias = "");
 
 // Returns experts with a grouped sigmoid router, a selection bias and shared experts.
