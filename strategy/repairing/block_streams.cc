@@ -15,7 +15,7 @@ Tensor Overshoot(const BlockStreams& streams, const LayerWeights& weights, const
 // Returns float32 [tokens, size]: the gated sum of the outputs of the layer's routed experts.
 Tensor RoutedOutput(const Tensor& x, const LayerWeights& weights, const LayerWalk& walk) {
   const MoeBlock block(weights, walk.runtime());
-  const Tensor sum = x.new_empty({x.size(0), block.output_size()}, at::kFloat);
+  Tensor sum = x.new_empty({x.size(0), block.output_size()}, at::kFloat);
   walk.InSlices(x.size(0), [&](int64_t begin, int64_t count) {
     const Tensor rows = x.narrow(0, begin, count);
     Routing routing = block.Route(block.Logits(rows));
