@@ -44,7 +44,7 @@ void StreamLanes::Multiply(int lane, const TileProduct<T>& product) {
   Check(cublasGemmEx(lanes_[lane].blas.get(), CUBLAS_OP_T, CUBLAS_OP_N,
                      static_cast<int>(product.columns), static_cast<int>(product.rows), width, &one,
                      product.weight, kType, width, product.x, kType, width, &zero, product.out,
-                     kType, static_cast<int>(product.stride), CUBLAS_COMPUTE_32F,
+                     CUDA_R_32F, static_cast<int>(product.stride), CUBLAS_COMPUTE_32F,
                      CUBLAS_GEMM_DEFAULT));
 }
 

@@ -1,5 +1,6 @@
 // Scores a model and compares it with a reference. JSD needs both normalisers first, so a tile
-// spans the vocabulary, and one kernel reads each pair of rows twice.
+// spans the vocabulary. One kernel reads each pair of rows twice, or once if the product that
+// filled them has scanned them too.
 #pragma once
 
 #include "cuda/score_divergence.h"
@@ -7,7 +8,7 @@
 
 namespace winnow::cuda {
 
-// The inputs and outputs of CompareInTiles().
+// The inputs and outputs of CompareInTiles() and CompareFused().
 template <typename T>
 struct CompareProblem {
   ScoredModel<T> models[2];  // the reference, then the model
@@ -17,8 +18,8 @@ struct CompareProblem {
   CompareOutputs out;
 };
 
-// The largest workspace of a comparison. It holds 768 rows of 151,936 16-bit logits for each model
-// and lane, enough that a product is bound by arithmetic rather than by reading the output head.
+// The largest workspace of a comparison. It holds four tiles of 384 rows of 151,936 logits, or two
+// of 768. With fewer rows, a product is bound by reading the output head.
 inline constexpr int64_t kCompareWorkspaceBytes = int64_t{896} << 20;
 
 // Returns the bytes of workspace that a comparison uses when `memory` bytes are available.
@@ -26,13 +27,17 @@ inline int64_t CompareWorkspaceWithin(int64_t memory) {
   return std::min(kCompareWorkspaceBytes, memory / 8);
 }
 
-// Returns the shape of a full-vocabulary tile with as many rows as fit in a workspace of `bytes`:
-// at least 1, at most 4,096, and a multiple of 128 if there are that many.
-template <typename T>
-TileShape ComparedShape(int64_t vocabulary, int64_t bytes) {
-  const int64_t row_bytes = TileLayout::StrideFor(vocabulary) * int64_t{sizeof(T)};
-  const int64_t rows = std::clamp<int64_t>(bytes / (2 * kScoreLanes * row_bytes), 1, 4096);
-  return {rows < 128 ? rows : rows / 128 * 128, vocabulary};
+// Returns how many rows of `row_bytes` fit in a workspace of `bytes`: at least 1, at most 4,096,
+// and a multiple of 128 if there are that many.
+inline int64_t ComparedRows(int64_t row_bytes, int64_t bytes) {
+  const int64_t rows = std::clamp<int64_t>(bytes / row_bytes, 1, 4096);
+  return rows < 128 ? rows : rows / 128 * 128;
+}
+
+// Returns the shape of the largest full-vocabulary tile for CompareInTiles() within `bytes`.
+inline TileShape ComparedShape(int64_t vocabulary, int64_t bytes) {
+  const int64_t row_bytes = TileLayout::StrideFor(vocabulary) * int64_t{sizeof(float)};
+  return {ComparedRows(2 * kScoreLanes * row_bytes, bytes), vocabulary};
 }
 
 // A row's log-probabilities are (logits - max) - log_sum.
@@ -87,6 +92,7 @@ struct CompareRows {
   static constexpr int kThreads = 512;
   static constexpr int kResidentBlocks = 2;  // so that one can load while the other computes
   static constexpr int kWarps = kThreads / kWarp;
+  static constexpr int kHalf = kThreads / 2;
   struct Shared {
     SoftmaxState states[kWarps];
     ScannedRow scanned[2];
@@ -95,7 +101,10 @@ struct CompareRows {
   };
 
   CompareProblem<T> problem;
-  Tile<T> tiles[2];
+  Tile tiles[2];
+  // If `spans` is not 0, each tile has been scanned already, in that many spans of its columns.
+  const SoftmaxState* span_states[2];  // [spans, the tile's rows]
+  int64_t spans;
 
   int64_t blocks() const { return tiles[0].rows; }
 
@@ -124,31 +133,42 @@ struct CompareRows {
   // Fills `scanned` and `normalisers`.
   template <typename Thread>
   WINNOW_DEVICE void Scan(Thread& thread, Shared& shared) const {
-    constexpr int kHalf = kThreads / 2;
     const int side = thread.index() / kHalf;
     const int scanner = thread.index() % kHalf;
     const ScoredModel<T> model = problem.models[side];
-    const RowPart<T> part = tiles[side].Row(thread.block());
-    SoftmaxState state = ScanPart<kHalf>(thread, scanner, part, model);
+    const RowPart part = tiles[side].Row(thread.block());
+    SoftmaxState state = spans == 0 ? ScanPart<kHalf>(thread, scanner, part, model)
+                                    : MergeShare(thread, scanner, side);
     if (thread.lane() == 0) shared.states[thread.warp()] = state;
     thread.Sync();
     if (scanner != 0) return;
-    for (int i = 1; i < kWarps / 2; ++i) state = Merge(state, shared.states[thread.warp() + i]);
+    for (int i = 1; i < kWarps / 2; ++i)
+      state = MergeStates(state, shared.states[thread.warp() + i]);
     const int64_t target = problem.targets[tiles[0].first_row + thread.block()];
     shared.scanned[side] = {state, LogitAt(part, model, target, NAN)};
     shared.normalisers[side] = {state.max, logf(state.sum)};
   }
 
-  // Returns one thread's part of the row's divergence. Starts from the row's end, which the scan
+  // Gives lane 0 of each warp the state of that warp's share of the row's spans.
+  template <typename Thread>
+  WINNOW_DEVICE SoftmaxState MergeShare(Thread& thread, int scanner, int side) const {
+    SoftmaxState state = EmptyState();
+    for (int64_t span = scanner; span < spans; span += kHalf) {
+      state = MergeStates(state, span_states[side][span * tiles[0].rows + thread.block()]);
+    }
+    return EndScan<kWarp>(thread, state);
+  }
+
+  // Returns one thread's part of the row's divergence. Starts from the row's end, which a scan
   // has left in L2, and loads each pair of packets one step ahead.
   template <typename Thread>
   WINNOW_DEVICE Divergence SumShare(Thread& thread, const Shared& shared,
                                     const ScoredModel<T>& reference,
                                     const ScoredModel<T>& model) const {
-    constexpr int kSize = Packet<T>::kSize;
+    constexpr int kSize = Packet<float>::kSize;
     constexpr int kStep = kThreads * kSize;
-    const T* reference_row = tiles[0].Row(thread.block()).products;
-    const T* model_row = tiles[1].Row(thread.block()).products;
+    const float* reference_row = tiles[0].Row(thread.block()).products;
+    const float* model_row = tiles[1].Row(thread.block()).products;
     const Normaliser p = shared.normalisers[0];
     const Normaliser q = shared.normalisers[1];
     Divergence sums = {0, 0};
@@ -163,11 +183,11 @@ struct CompareRows {
     if (tail < columns) add(Load<1>(reference_row + tail), Load<1>(model_row + tail), tail);
     int at = whole - (thread.index() + 1) * kSize;
     if (at < 0) return sums;
-    Packet<T> next_reference = Load<kSize>(reference_row + at);
-    Packet<T> next_model = Load<kSize>(model_row + at);
+    Packet<float> next_reference = Load<kSize>(reference_row + at);
+    Packet<float> next_model = Load<kSize>(model_row + at);
     for (; at >= 0; at -= kStep) {
-      const Packet<T> of_reference = next_reference;
-      const Packet<T> of_model = next_model;
+      const Packet<float> of_reference = next_reference;
+      const Packet<float> of_model = next_model;
       const int next = at >= kStep ? at - kStep : at;
       next_reference = Load<kSize>(reference_row + next);
       next_model = Load<kSize>(model_row + next);
@@ -181,7 +201,7 @@ struct CompareRows {
 // vocabulary. `workspace` has layout.elements elements and is 256-byte aligned.
 template <typename Lanes, typename T>
 void CompareInTiles(Lanes& lanes, const CompareProblem<T>& problem, const TileLayout& layout,
-                    T* workspace) {
+                    float* workspace) {
   for (int64_t row = 0; row < problem.tokens; row += layout.rows) {
     const int lane = static_cast<int>(row / layout.rows % kScoreLanes);
     CompareRows<T> kernel{problem, {}};

@@ -21,6 +21,8 @@ template void MapOnDevice(decltype(ScanSpans<Float16>::hidden)&);
 template void MapOnDevice(decltype(ScanSpans<Float16>::weight)&);
 WINNOW_KERNEL(ScanSpans<Bfloat16>);
 WINNOW_KERNEL(ScanSpans<Float16>);
+WINNOW_KERNEL(ScanSpans<Bfloat16, true>);
+WINNOW_KERNEL(ScanSpans<Float16, true>);
 WINNOW_KERNEL(MergeSpans);
 
 }  // namespace winnow::cuda

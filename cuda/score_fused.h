@@ -1,5 +1,5 @@
 // Scores one model on Hopper. The logits are reduced in the registers that the tensor cores sum
-// them in, so they reach no memory and are never rounded.
+// them in, so they need not reach memory.
 #pragma once
 
 #include <algorithm>
@@ -38,7 +38,8 @@ bool CanFuse(const ScoreProblem<T>& problem) {
 // Computes the softmax state of each row over each span of the vocabulary, and leaves the target's
 // logit in out.log_prob. A block handles one tile of rows and one span. One thread copies boxes
 // into a ring of stages, and two sets of four warps each multiply and reduce half of the rows.
-template <typename T>
+// If kKeeps, they also write their products to `kept`.
+template <typename T, bool kKeeps = false>
 struct ScanSpans {
   static constexpr int kSets = 2;
   static constexpr int kRows = kSets * ProductShare::kRows;
@@ -66,6 +67,8 @@ struct ScanSpans {
   SoftmaxState* states;  // [spans, rows]
   int first_row;
   int rows;
+  float* kept;     // [rows, stride], 8-byte aligned
+  int64_t stride;  // even
 
   int64_t blocks() const { return DivideUp(rows, kRows) * shape.Spans(problem.vocabulary); }
 
@@ -164,6 +167,7 @@ struct ScanSpans {
     for (int column = work.begin; column < work.end; column += kColumns) {
       Multiply(thread, hopper, shared, in_tile, step, share);
       const int own = column + ProductShare::Column(thread.index(), 0);
+      if constexpr (kKeeps) Keep(share, own, scans);
       if (problem.model.IsBare() && column + kColumns <= work.end) {
         Reduce</*kWhole=*/true>(share, problem.model.Bare(), own, scans);
       } else {
@@ -184,6 +188,22 @@ struct ScanSpans {
     int row;  // within the launch
     int target;
   };
+
+  // Writes a share to its two rows of `kept`. `own` is its first column. Four lanes together fill a
+  // sector of 32 bytes.
+  WINNOW_DEVICE void Keep(ProductShare& share, int own, const RowScan* scans) const {
+    WINNOW_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      if (scans[half].row >= rows) continue;
+      float* const products = kept + scans[half].row * stride + own;
+      WINNOW_UNROLL
+      for (int i = 0; i < ProductShare::kSize / 2; i += 2) {
+        const int offset = ProductShare::Column(0, i);
+        if (own + offset >= weight.rows) continue;
+        Store(products + offset, Packet<float, 2>{{share.At(half, i), share.At(half, i + 1)}});
+      }
+    }
+  }
 
   // Adds a share to its two rows. `own` is its first column; unless kWhole, some may lie past the
   // vocabulary.
@@ -238,26 +258,35 @@ struct MergeSpans {
     const int64_t row = thread.block() * kThreads + thread.index();
     if (row >= rows) return;
     SoftmaxState state = EmptyState();
-    for (int64_t span = 0; span < spans; ++span) state = Merge(state, states[span * rows + row]);
+    for (int64_t span = 0; span < spans; ++span)
+      state = MergeStates(state, states[span * rows + row]);
     FinishRow({state, out.log_prob[first_row + row]}, first_row + row, out);
   }
 };
 
-// Queues the scoring of a problem for which CanFuse() holds and whose sizes are below 2^30.
-// `workspace` has shape.WorkspaceFor() elements. `map` prepares a BoxSource for the device, and
-// `run` queues a kernel there.
+// Returns the kernel for a problem for which CanFuse() holds and whose sizes are below 2^30, with
+// no rows yet. `map` prepares a BoxSource for the device.
+template <bool kKeeps, typename T, typename Map>
+ScanSpans<T, kKeeps> MakeScan(const ScoreProblem<T>& problem, FusedShape shape,
+                              SoftmaxState* states, const Map& map) {
+  const auto width = static_cast<int>(problem.model.width);
+  ScanSpans<T, kKeeps> scan{{problem.model.hidden, static_cast<int>(problem.tokens), width},
+                            {problem.model.weight, static_cast<int>(problem.vocabulary), width},
+                            problem,
+                            shape,
+                            states};
+  map(scan.hidden);
+  map(scan.weight);
+  return scan;
+}
+
+// Queues the scoring of a problem that MakeScan() can take. `workspace` has shape.WorkspaceFor()
+// elements. `map` is as for MakeScan(), and `run` queues a kernel on the device.
 template <typename T, typename Map, typename Run>
 void ScoreFused(const ScoreProblem<T>& problem, FusedShape shape, SoftmaxState* workspace,
                 const Map& map, const Run& run) {
   const auto tokens = static_cast<int>(problem.tokens);
-  const auto width = static_cast<int>(problem.model.width);
-  ScanSpans<T> scan{{problem.model.hidden, tokens, width},
-                    {problem.model.weight, static_cast<int>(problem.vocabulary), width},
-                    problem,
-                    shape,
-                    workspace};
-  map(scan.hidden);
-  map(scan.weight);
+  auto scan = MakeScan</*kKeeps=*/false>(problem, shape, workspace, map);
   for (; scan.first_row < tokens; scan.first_row += shape.rows) {
     scan.rows = std::min(shape.rows, tokens - scan.first_row);
     run(scan);

@@ -56,24 +56,6 @@ WINNOW_DEVICE float FastLog2(float x) {
 
 inline constexpr float kLog2OfE = 1.44269504F;
 
-template <typename T, int N>
-WINNOW_DEVICE Packet<float, N> WidenAll(const Packet<T, N>& packet) {
-  Packet<float, N> wide;
-  if constexpr (std::is_same_v<T, Bfloat16> && N > 1) {
-    // Taken in pairs they cost one instruction each, and singly two.
-    const auto pairs = BitCast<Packet<uint32_t, N / 2>>(packet);
-    WINNOW_UNROLL
-    for (int i = 0; i < N; ++i) {
-      const uint32_t pair = pairs.values[i / 2];
-      wide.values[i] = BitCast<float>(i % 2 == 0 ? pair << 16 : pair & 0xFFFF0000U);
-    }
-  } else {
-    WINNOW_UNROLL
-    for (int i = 0; i < N; ++i) wide.values[i] = Widen(packet.values[i]);
-  }
-  return wide;
-}
-
 // Applies the model's scale and cap in place, to products that already include the bias. Each
 // multiplication is an fmaf, which no compiler fuses with what follows, so equal products give
 // equal logits everywhere.
@@ -90,29 +72,27 @@ WINNOW_DEVICE void ScaleAndCap(Packet<float, N>& logits, const ScoredModel<T>& m
 
 // Returns the logits of N products that start at `column`, which must be a multiple of N.
 template <typename T, int N>
-WINNOW_DEVICE Packet<float, N> LogitsOf(const Packet<T, N>& products, const ScoredModel<T>& model,
+WINNOW_DEVICE Packet<float, N> LogitsOf(Packet<float, N> products, const ScoredModel<T>& model,
                                         int column) {
-  Packet<float, N> logits = WidenAll(products);
   if (model.bias != nullptr) {
-    const Packet<float, N> bias = WidenAll(Load<N>(model.bias + column));
+    const Packet<T, N> bias = Load<N>(model.bias + column);
     WINNOW_UNROLL
-    for (int i = 0; i < N; ++i) logits.values[i] += bias.values[i];
+    for (int i = 0; i < N; ++i) products.values[i] += Widen(bias.values[i]);
   }
-  ScaleAndCap(logits, model);
-  return logits;
+  ScaleAndCap(products, model);
+  return products;
 }
 
 // Consecutive products of one row.
-template <typename T>
 struct RowPart {
-  const T* products;  // [columns], 16-byte aligned
-  int first_column;   // a multiple of 8
+  const float* products;  // [columns], 16-byte aligned
+  int first_column;       // a multiple of 8
   int columns;
 };
 
 // The logit of a token, or `otherwise` if the part does not hold it.
 template <typename T>
-WINNOW_DEVICE float LogitAt(const RowPart<T>& part, const ScoredModel<T>& model, int64_t token,
+WINNOW_DEVICE float LogitAt(const RowPart& part, const ScoredModel<T>& model, int64_t token,
                             float otherwise) {
   const int64_t at = token - part.first_column;
   if (at < 0 || at >= part.columns) return otherwise;
@@ -160,17 +140,17 @@ WINNOW_DEVICE SoftmaxState EndScan(Thread& thread, SoftmaxState state) {
   if (std::isnan(state.first)) state.sum = state.first;
   for (int mask = kLanes / 2; mask > 0; mask /= 2) {
     const auto other = [&](auto value) { return thread.ShuffleXor(value, mask); };
-    state = Merge(state, {other(state.max), other(state.sum), other(state.first),
-                          other(state.second), other(state.argmax)});
+    state = MergeStates(state, {other(state.max), other(state.sum), other(state.first),
+                                other(state.second), other(state.argmax)});
   }
   return state;
 }
 
 // Returns the softmax state of every kScanners-th packet of `part`, from packet `scanner` on.
 template <int kScanners, typename T>
-WINNOW_DEVICE SoftmaxState ScanShare(int scanner, const RowPart<T>& part,
+WINNOW_DEVICE SoftmaxState ScanShare(int scanner, const RowPart& part,
                                      const ScoredModel<T>& model) {
-  constexpr int kSize = Packet<T>::kSize;
+  constexpr int kSize = Packet<float>::kSize;
   constexpr int kStep = kScanners * kSize;
   constexpr int kInFlight = 4;  // loads of a thread, to cover the memory's latency
   const int whole = part.columns / kSize * kSize;
@@ -182,7 +162,7 @@ WINNOW_DEVICE SoftmaxState ScanShare(int scanner, const RowPart<T>& part,
 
   int at = scanner * kSize;
   for (; at + (kInFlight - 1) * kStep < whole; at += kInFlight * kStep) {
-    Packet<T> packets[kInFlight];
+    Packet<float> packets[kInFlight];
     WINNOW_UNROLL
     for (int i = 0; i < kInFlight; ++i) packets[i] = Load<kSize>(part.products + at + i * kStep);
     WINNOW_UNROLL
@@ -197,7 +177,7 @@ WINNOW_DEVICE SoftmaxState ScanShare(int scanner, const RowPart<T>& part,
 // Scans `part` with kScanners threads, which are whole warps; `scanner` is the caller's index among
 // them. Lane 0 of each warp returns the state of that warp's share.
 template <int kScanners, typename Thread, typename T>
-WINNOW_DEVICE SoftmaxState ScanPart(Thread& thread, int scanner, const RowPart<T>& part,
+WINNOW_DEVICE SoftmaxState ScanPart(Thread& thread, int scanner, const RowPart& part,
                                     const ScoredModel<T>& model) {
   return EndScan<kWarp>(thread, model.IsBare() ? ScanShare<kScanners>(scanner, part, model.Bare())
                                                : ScanShare<kScanners>(scanner, part, model));

@@ -15,12 +15,12 @@ namespace winnow::cuda {
 
 inline constexpr int kScoreLanes = 2;  // one multiplies while the other reduces
 
-// Describes the product out = x * transpose(weight), accumulated in float32.
+// Describes the product out = x * transpose(weight), accumulated and stored in float32.
 template <typename T>
 struct TileProduct {
   const T* x;       // [rows, width]
   const T* weight;  // [columns, width]
-  T* out;           // [rows, stride]
+  float* out;       // [rows, stride]
   int64_t rows;
   int64_t columns;
   int64_t width;
@@ -54,16 +54,15 @@ struct TileLayout {
 };
 
 // A rectangle of the [tokens, vocabulary] product of a model's hidden states and output head.
-template <typename T>
 struct Tile {
-  T* products;  // [rows, stride]
+  float* products;  // [rows, stride]
   int64_t first_row;
   int64_t rows;
   int64_t first_column;
   int64_t columns;
   int64_t stride;
 
-  WINNOW_HOST_DEVICE RowPart<T> Row(int64_t row) const {
+  WINNOW_HOST_DEVICE RowPart Row(int64_t row) const {
     return {products + row * stride, static_cast<int>(first_column), static_cast<int>(columns)};
   }
 };
@@ -71,7 +70,7 @@ struct Tile {
 // Queues the products that fill `tile` on a lane. cuBLAS is fastest on multiples of 8 columns, so
 // any remaining columns get a product of their own.
 template <typename Lanes, typename T>
-void FillTile(Lanes& lanes, int lane, const ScoredModel<T>& model, const Tile<T>& tile) {
+void FillTile(Lanes& lanes, int lane, const ScoredModel<T>& model, const Tile& tile) {
   const auto fill = [&](int64_t begin, int64_t end) {
     if (begin == end) return;
     lanes.Multiply(lane, TileProduct<T>{model.hidden + tile.first_row * model.width,
@@ -93,7 +92,7 @@ struct ReduceTile {
   struct Shared {};
 
   ScoreProblem<T> problem;
-  Tile<T> tile;
+  Tile tile;
   ScannedRow* carried;  // [tokens], from one tile of a row to the next
 
   int64_t blocks() const { return DivideUp(tile.rows, kRows); }
@@ -102,14 +101,14 @@ struct ReduceTile {
   WINNOW_DEVICE void operator()(Thread& thread, Shared& /*shared*/) const {
     const int64_t in_tile = thread.block() * kRows + thread.warp();
     if (in_tile >= tile.rows) return;
-    const RowPart<T> part = tile.Row(in_tile);
+    const RowPart part = tile.Row(in_tile);
     const SoftmaxState state = ScanPart<kWarp>(thread, thread.lane(), part, problem.model);
     if (thread.lane() != 0) return;
 
     const int64_t row = tile.first_row + in_tile;
     const ScannedRow before = tile.first_column == 0 ? ScannedRow{EmptyState(), NAN} : carried[row];
     const ScannedRow scanned = {
-        Merge(before.state, state),
+        MergeStates(before.state, state),
         LogitAt(part, problem.model, problem.targets[row], before.target_logit)};
     if (tile.first_column + tile.columns < problem.vocabulary) {
       carried[row] = scanned;
@@ -124,13 +123,13 @@ struct ReduceTile {
 // a row share a lane, and run in the order of their columns.
 template <typename Lanes, typename T>
 void ScoreInTiles(Lanes& lanes, const ScoreProblem<T>& problem, const TileLayout& layout,
-                  ScannedRow* carried, T* workspace) {
+                  ScannedRow* carried, float* workspace) {
   for (int64_t row = 0; row < problem.tokens; row += layout.rows) {
     const int lane = static_cast<int>(row / layout.rows % kScoreLanes);
     for (int64_t column = 0; column < problem.vocabulary; column += layout.columns) {
-      const Tile<T> tile{workspace + lane * layout.rows * layout.stride,        row,
-                         std::min(layout.rows, problem.tokens - row),           column,
-                         std::min(layout.columns, problem.vocabulary - column), layout.stride};
+      const Tile tile{workspace + lane * layout.rows * layout.stride,        row,
+                      std::min(layout.rows, problem.tokens - row),           column,
+                      std::min(layout.columns, problem.vocabulary - column), layout.stride};
       FillTile(lanes, lane, problem.model, tile);
       lanes.Run(lane, ReduceTile<T>{problem, tile, carried});
     }

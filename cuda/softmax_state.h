@@ -27,7 +27,7 @@ WINNOW_HOST_DEVICE SoftmaxState Rebased(const SoftmaxState& state, float max, fl
 }
 
 // Returns the state of the union of two disjoint sets of logits.
-WINNOW_HOST_DEVICE SoftmaxState Merge(const SoftmaxState& a, const SoftmaxState& b) {
+WINNOW_HOST_DEVICE SoftmaxState MergeStates(const SoftmaxState& a, const SoftmaxState& b) {
   if (a.sum == 0) return b;
   if (b.sum == 0) return a;
   const bool a_leads = a.max > b.max || (a.max == b.max && a.argmax < b.argmax);

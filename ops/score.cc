@@ -73,14 +73,17 @@ Tensor PutScores(const TokenScores& scores, int64_t first, const Tensor& logits,
   return log_p;
 }
 
-bool Applies(const Runtime& runtime) {
+bool HasScoreKernels(const Runtime& runtime) {
   return (runtime.cpu_kernels() || runtime.gpu_kernels()) && runtime.dtype != at::kDouble;
 }
 
-KernelCheck tuned_score({"score", Applies, ScoringProblem, ScoringShapes, Used::kInPasses});
+KernelCheck tuned_score({"score", HasScoreKernels, ScoringProblem, ScoringShapes, Used::kInPasses});
 KernelCheck tiled_score({"tiled-score", gpu::HasFusedScore, TiledScoringProblem, TiledShapes,
                          Used::kInPasses});
-KernelCheck tuned_compare({"compare", Applies, ComparingProblem, TiledShapes, Used::kInPasses});
+KernelCheck tuned_compare({"compare", HasScoreKernels, ComparingProblem, ComparingShapes,
+                           Used::kInPasses});
+KernelCheck tiled_compare({"tiled-compare", gpu::HasFusedScore, TiledComparingProblem, TiledShapes,
+                           Used::kInPasses});
 
 }  // namespace
 
@@ -132,11 +135,22 @@ TokenComparison CompareTokens(const Tensor& reference_hidden, const Head& refere
   RequireShapes(hidden, head, targets, head.weight.size(0));
   RequireShapes(reference_hidden, reference_head, targets, head.weight.size(0));
   if (!tuned_compare.Allows(runtime)) {
-    return CompareTokensPlain(reference_hidden, reference_head, hidden, head, targets);
+    return CompareTokensTiled(reference_hidden, reference_head, hidden, head, targets, runtime);
   }
   return runtime.gpu_kernels()
-             ? gpu::CompareTokens(reference_hidden, reference_head, hidden, head, targets, runtime)
+             ? gpu::CompareTokens(reference_hidden, reference_head, hidden, head, targets,
+                                  /*may_fuse=*/true, runtime)
              : CompareTokensCpu(reference_hidden, reference_head, hidden, head, targets, runtime);
+}
+
+TokenComparison CompareTokensTiled(const Tensor& reference_hidden, const Head& reference_head,
+                                   const Tensor& hidden, const Head& head, const Tensor& targets,
+                                   const Runtime& runtime) {
+  if (!tiled_compare.Allows(runtime)) {
+    return CompareTokensPlain(reference_hidden, reference_head, hidden, head, targets);
+  }
+  return gpu::CompareTokens(reference_hidden, reference_head, hidden, head, targets,
+                            /*may_fuse=*/false, runtime);
 }
 
 TokenScores ScoreTokensPlain(const Tensor& hidden, const Head& head, const Tensor& targets) {

@@ -72,6 +72,10 @@ TokenComparison CompareTokensPlain(const Tensor& reference_hidden, const Head& r
 // kernel, this is the unfused, tiled form of ops/gpu/score.h. Anywhere else it is the plain form.
 TokenScores ScoreTokensTiled(const Tensor& hidden, const Head& head, const Tensor& targets,
                              const Runtime& runtime);
+// What CompareTokens() falls back on, likewise.
+TokenComparison CompareTokensTiled(const Tensor& reference_hidden, const Head& reference_head,
+                                   const Tensor& hidden, const Head& head, const Tensor& targets,
+                                   const Runtime& runtime);
 
 // The CPU's tuned form of ScoreTokens(). Its logits are float32, whatever the states' type. A row's
 // results depend on neither the threads nor the other rows.

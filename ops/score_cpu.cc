@@ -41,9 +41,9 @@ ScannedRow ScanRow(float* values, int64_t vocabulary, int64_t target, const cpu:
     SoftmaxState slice = EmptyState();
     for (int64_t column = begin; column < end; column += kTileColumns) {
       const int64_t columns = std::min(kTileColumns, end - column);
-      slice = Merge(slice, cpu::ScanLogits(values + column, columns, column, rule));
+      slice = MergeStates(slice, cpu::ScanLogits(values + column, columns, column, rule));
     }
-    state = Merge(state, slice);
+    state = MergeStates(state, slice);
   }
   return {state, target >= 0 && target < vocabulary ? values[target] : NAN};
 }
@@ -92,7 +92,7 @@ TokenScores ScoreTokensCpu(const Tensor& hidden, const Head& head, const Tensor&
       for (int64_t row = first_row; row < first_row + rows; ++row) {
         float* values = &tile[(row - first_row) * kTileColumns];
         SoftmaxState& state = states[row * slices + slice];
-        state = Merge(state, cpu::ScanLogits(values, columns, column, rule.get()));
+        state = MergeStates(state, cpu::ScanLogits(values, columns, column, rule.get()));
         const int64_t at = target[row] - column;
         if (at >= 0 && at < columns) target_logits[row] = values[at];
       }
@@ -104,7 +104,7 @@ TokenScores ScoreTokensCpu(const Tensor& hidden, const Head& head, const Tensor&
   for (int64_t row = 0; row < tokens; ++row) {
     SoftmaxState state = EmptyState();
     for (int64_t slice = 0; slice < slices; ++slice) {
-      state = Merge(state, states[row * slices + slice]);
+      state = MergeStates(state, states[row * slices + slice]);
     }
     FinishRow({state, target_logits[row]}, row, out);
   }

@@ -4,8 +4,7 @@
 
 #include <ATen/ops/where.h>
 
-#include "cuda/score_fused.h"
-#include "cuda/score_tiles.h"
+#include "cuda/score_compare_fused.h"
 #include "ops/gpu/score.h"
 #include "ops/linear.h"
 #include "ops/score.h"
@@ -18,8 +17,8 @@ struct ProblemModel {
   Head head;
 };
 
-// A 16-bit type's rounding of the logits is as large as a whole KL. Coarse inputs have none, so a
-// check can hold the results to float32's tolerance.
+// In a 16-bit type the plain form rounds the logits by as much as a whole KL. It does not round
+// those of coarse inputs, so a check can hold all forms to float32's tolerance.
 Tensor InSteps(const Tensor& values, double step, const ProblemInputs& inputs) {
   return inputs.shape().coarse ? (values / step).round_().mul_(step) : values;
 }
@@ -49,9 +48,10 @@ ProblemModel MakeReference(const ProblemModel& model, ProblemInputs& inputs) {
   const Tensor moved = model.hidden + MakeStates(shape.hidden, 0.5, inputs);
   ProblemModel reference{moved.to(inputs.tested()).to(moved.scalar_type()), model.head};
   if (!shape.extras) return reference;
-  const Tensor more = MakeWeight(3, inputs);
+  constexpr int64_t kMore = 8;  // so that it can be fused whenever the model can
+  const Tensor more = MakeWeight(kMore, inputs);
   return {
-      at::cat({reference.hidden, MakeStates(3, 0.5, inputs)}, 1),
+      at::cat({reference.hidden, MakeStates(kMore, 0.5, inputs)}, 1),
       {at::cat({model.head.weight, more}, 1), 1.25, inputs.Values({shape.vocabulary}, 0.25), 6}};
 }
 
@@ -102,19 +102,14 @@ Problem ProblemOf(decltype(&ScoreTokens) score, ProblemInputs& inputs) {
   return problem;
 }
 
-}  // namespace
-
-Problem ScoringProblem(ProblemInputs& inputs) { return ProblemOf(ScoreTokens, inputs); }
-
-Problem TiledScoringProblem(ProblemInputs& inputs) { return ProblemOf(ScoreTokensTiled, inputs); }
-
-Problem ComparingProblem(ProblemInputs& inputs) {
+Problem ProblemOf(decltype(&CompareTokens) compare, ProblemInputs& inputs) {
   const ProblemModel model = MakeModel(inputs);
   const ProblemModel reference = MakeReference(model, inputs);
   Problem problem = CostOf(2, inputs, model);
-  problem.run = [reference, model, targets = MakeTargets(inputs), runtime = inputs.runtime()] {
+  problem.run = [compare, reference, model, targets = MakeTargets(inputs),
+                 runtime = inputs.runtime()] {
     const auto [scores, reference_log_prob, kl, jsd, top1] =
-        CompareTokens(reference.hidden, reference.head, model.hidden, model.head, targets, runtime);
+        compare(reference.hidden, reference.head, model.hidden, model.head, targets, runtime);
     return Problem::Results{scores.argmax,
                             scores.log_prob,
                             scores.entropy,
@@ -134,6 +129,18 @@ Problem ComparingProblem(ProblemInputs& inputs) {
   return problem;
 }
 
+}  // namespace
+
+Problem ScoringProblem(ProblemInputs& inputs) { return ProblemOf(ScoreTokens, inputs); }
+
+Problem TiledScoringProblem(ProblemInputs& inputs) { return ProblemOf(ScoreTokensTiled, inputs); }
+
+Problem ComparingProblem(ProblemInputs& inputs) { return ProblemOf(CompareTokens, inputs); }
+
+Problem TiledComparingProblem(ProblemInputs& inputs) {
+  return ProblemOf(CompareTokensTiled, inputs);
+}
+
 std::vector<KernelShape> TiledShapes(const Runtime& runtime) {
   const cuda::TileShape tile;
   return {{.tokens = runtime.device.is_cuda() ? 2 * tile.rows + 3 : 131,
@@ -150,6 +157,19 @@ std::vector<KernelShape> ScoringShapes(const Runtime& runtime) {
                     .hidden = 136,
                     .vocabulary = 301});
   shapes.push_back({.tokens = 67, .hidden = 8, .vocabulary = fused.span + 3, .extras = false});
+  return shapes;
+}
+
+std::vector<KernelShape> ComparingShapes(const Runtime& runtime) {
+  std::vector<KernelShape> shapes = TiledShapes(runtime);
+  if (!gpu::HasFusedScore(runtime)) return shapes;
+  shapes.push_back({.tokens = runtime.device.is_cuda() ? cuda::TileShape().rows + 131 : 11,
+                    .hidden = 136,
+                    .vocabulary = 301});
+  shapes.push_back({.tokens = 3,
+                    .hidden = 8,
+                    .vocabulary = cuda::FusedCompareLayout::kShape.span + 3,
+                    .extras = false});
   return shapes;
 }
 

@@ -5,8 +5,7 @@
 
 #include "cuda/hopper_host.h"
 #include "cuda/score.h"
-#include "cuda/score_compare.h"
-#include "cuda/score_fused.h"
+#include "cuda/score_compare_fused.h"
 #include "ops/cuda_device.h"
 #include "ops/gpu/run.h"
 
@@ -17,8 +16,9 @@ namespace {
 struct HostLanes {
   template <typename T>
   void Multiply(int /*lane*/, const cuda::TileProduct<T>& product) const {
-    const auto matrix = [](const T* data, int64_t rows, int64_t columns, int64_t stride) {
-      return at::from_blob(const_cast<T*>(data), {rows, columns}, {stride, 1}, DtypeOf<T>());
+    const auto matrix = []<typename E>(const E* data, int64_t rows, int64_t columns,
+                                       int64_t stride) {
+      return at::from_blob(const_cast<E*>(data), {rows, columns}, {stride, 1}, DtypeOf<E>());
     };
     const Tensor x = matrix(product.x, product.rows, product.width, product.width);
     const Tensor weight = matrix(product.weight, product.columns, product.width, product.width);
@@ -85,36 +85,78 @@ class BoundModel {
   Head head_;
 };
 
+// Uninitialised elements on the device.
 template <typename Element>
-Tensor Scratch(int64_t count, const Runtime& runtime) {
-  return Unwritten({count * int64_t{sizeof(Element)}}, at::kByte, runtime);
-}
+class Scratch {
+ public:
+  Scratch(int64_t count, const Runtime& runtime)
+      : bytes_(Unwritten({count * int64_t{sizeof(Element)}}, at::kByte, runtime)) {}
+  Element* data() const { return static_cast<Element*>(bytes_.data_ptr()); }
 
-template <typename T>
-void ScoreInTiles(const cuda::ScoreProblem<T>& problem, const Runtime& runtime) {
-  const cuda::TileLayout layout(problem.tokens, problem.vocabulary, {}, /*models=*/1);
-  const Tensor workspace = at::empty({layout.elements}, runtime.options());
-  const Tensor scanned = Scratch<ScannedRow>(problem.tokens, runtime);
-  OnLanes(runtime, [&](auto& lanes) {
-    cuda::ScoreInTiles(lanes, problem, layout, static_cast<ScannedRow*>(scanned.data_ptr()),
-                       static_cast<T*>(workspace.data_ptr()));
-  });
-}
+ private:
+  Tensor bytes_;
+};
 
-template <typename T>
-void ScoreFused(const cuda::ScoreProblem<T>& problem, const Runtime& runtime) {
-  const cuda::FusedShape shape;
-  const Tensor workspace = Scratch<SoftmaxState>(
-      shape.WorkspaceFor(Int(problem.tokens), Int(problem.vocabulary)), runtime);
-  const auto map = [&]([[maybe_unused]] auto& source) {
+// The `map` and the `run` of the fused kernels.
+auto MapOn([[maybe_unused]] const Runtime& runtime) {
+  return [&]([[maybe_unused]] auto& source) {
 #ifdef WINNOW_WITH_CUDA
     if (!runtime.device.is_cuda()) return;
     const c10::cuda::CUDAGuard guard(runtime.device);
     cuda::MapOnDevice(source);
 #endif
   };
-  cuda::ScoreFused(problem, shape, static_cast<SoftmaxState*>(workspace.data_ptr()), map,
-                   [&](const auto& kernel) { Run(kernel, runtime); });
+}
+auto RunOn(const Runtime& runtime) {
+  return [&](const auto& kernel) { Run(kernel, runtime); };
+}
+
+template <typename T>
+void InTiles(const cuda::ScoreProblem<T>& problem, const Runtime& runtime) {
+  const cuda::TileLayout layout(problem.tokens, problem.vocabulary, {}, /*models=*/1);
+  const Scratch<float> tiles(layout.elements, runtime);
+  const Scratch<ScannedRow> scanned(problem.tokens, runtime);
+  OnLanes(runtime, [&](auto& lanes) {
+    cuda::ScoreInTiles(lanes, problem, layout, scanned.data(), tiles.data());
+  });
+}
+
+template <typename T>
+void InTiles(const cuda::CompareProblem<T>& problem, const Runtime& runtime) {
+  const cuda::TileShape shape =
+      cuda::ComparedShape(problem.vocabulary, cuda::CompareWorkspaceWithin(runtime.memory));
+  const cuda::TileLayout layout(problem.tokens, problem.vocabulary, shape, /*models=*/2);
+  const Scratch<float> tiles(layout.elements, runtime);
+  OnLanes(runtime,
+          [&](auto& lanes) { cuda::CompareInTiles(lanes, problem, layout, tiles.data()); });
+}
+
+template <typename T>
+void Fused(const cuda::ScoreProblem<T>& problem, const Runtime& runtime) {
+  const cuda::FusedShape shape;
+  const Scratch<SoftmaxState> states(
+      shape.WorkspaceFor(Int(problem.tokens), Int(problem.vocabulary)), runtime);
+  cuda::ScoreFused(problem, shape, states.data(), MapOn(runtime), RunOn(runtime));
+}
+
+template <typename T>
+void Fused(const cuda::CompareProblem<T>& problem, const Runtime& runtime) {
+  const cuda::FusedCompareLayout layout(Int(problem.tokens), Int(problem.vocabulary),
+                                        cuda::CompareWorkspaceWithin(runtime.memory));
+  const Scratch<float> products(layout.products(), runtime);
+  const Scratch<SoftmaxState> states(layout.states(), runtime);
+  cuda::CompareFused(problem, layout, products.data(), states.data(), MapOn(runtime),
+                     RunOn(runtime));
+}
+
+// Queues a ScoreProblem or a CompareProblem.
+template <template <typename> typename Problem, typename T>
+void Solve(const Problem<T>& problem, bool may_fuse, const Runtime& runtime) {
+  if constexpr (sizeof(T) == 2) {
+    if (may_fuse && cuda::CanFuse(problem) && HasFusedScore(runtime))
+      return Fused(problem, runtime);
+  }
+  InTiles(problem, runtime);
 }
 
 }  // namespace
@@ -144,19 +186,14 @@ TokenScores ScoreTokens(const Tensor& hidden, const Head& head, const Tensor& ta
   WithType(runtime.dtype, [&]<typename T>(T) {
     const cuda::ScoreProblem<T> problem{model.As<T>(), Elements<int64_t>(ids, {tokens}, runtime),
                                         tokens, head.weight.size(0), scores.pointers()};
-    if constexpr (sizeof(T) == 2) {
-      if (may_fuse && cuda::CanFuse(problem) && HasFusedScore(runtime)) {
-        return ScoreFused(problem, runtime);
-      }
-    }
-    ScoreInTiles(problem, runtime);
+    Solve(problem, may_fuse, runtime);
   });
   return scores;
 }
 
 TokenComparison CompareTokens(const Tensor& reference_hidden, const Head& reference_head,
                               const Tensor& hidden, const Head& head, const Tensor& targets,
-                              const Runtime& runtime) {
+                              bool may_fuse, const Runtime& runtime) {
   const int64_t tokens = hidden.size(0);
   const int64_t vocabulary = head.weight.size(0);
   const BoundModel reference(reference_hidden, reference_head, runtime);
@@ -164,18 +201,12 @@ TokenComparison CompareTokens(const Tensor& reference_hidden, const Head& refere
   const Tensor ids = targets.contiguous();
   TokenComparison comparison = TokenComparison::Unwritten(hidden);
   WithType(runtime.dtype, [&]<typename T>(T) {
-    const int64_t bytes = cuda::CompareWorkspaceWithin(runtime.memory);
-    const cuda::TileLayout layout(tokens, vocabulary, cuda::ComparedShape<T>(vocabulary, bytes),
-                                  /*models=*/2);
-    const Tensor workspace = at::empty({layout.elements}, runtime.options());
     const cuda::CompareProblem<T> problem{{reference.As<T>(), model.As<T>()},
                                           Elements<int64_t>(ids, {tokens}, runtime),
                                           tokens,
                                           vocabulary,
                                           comparison.pointers()};
-    OnLanes(runtime, [&](auto& lanes) {
-      cuda::CompareInTiles(lanes, problem, layout, static_cast<T*>(workspace.data_ptr()));
-    });
+    Solve(problem, may_fuse, runtime);
   });
   return comparison;
 }

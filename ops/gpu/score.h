@@ -1,5 +1,5 @@
-// The forms of ops/score.h for a runtime with gpu_kernels(). Unless they are fused, the
-// products are rounded to the runtime's type. All that follows is float32, summed in a fixed order.
+// The forms of ops/score.h for a runtime with gpu_kernels(). The products and all that follows are
+// float32, summed in a fixed order.
 #pragma once
 
 #include "ops/score.h"
@@ -11,15 +11,15 @@ namespace winnow::gpu {
 bool HasFusedScore(const Runtime& runtime);
 
 // The GPU's form of winnow::ScoreTokens(). It uses the fused kernel where it can, if `may_fuse` is
-// true. Its workspace is up to 132 MiB in a 16-bit type, or when fused 80 bytes for each token of
+// true. Its workspace is up to 264 MiB, or when fused 80 bytes for each token of
 // the vocabulary.
 TokenScores ScoreTokens(const Tensor& hidden, const Head& head, const Tensor& targets,
                         bool may_fuse, const Runtime& runtime);
 
-// The GPU's form of winnow::CompareTokens(). Its workspace is at most 896 MiB, and at most an
-// eighth of the runtime's memory.
+// The GPU's form of winnow::CompareTokens(), which fuses likewise. Its workspace is at most 896
+// MiB, and at most an eighth of the runtime's memory.
 TokenComparison CompareTokens(const Tensor& reference_hidden, const Head& reference_head,
                               const Tensor& hidden, const Head& head, const Tensor& targets,
-                              const Runtime& runtime);
+                              bool may_fuse, const Runtime& runtime);
 
 }  // namespace winnow::gpu

@@ -30,7 +30,7 @@ struct ThreeBlocks {
 
 // What `body` returns on each thread.
 template <typename Body>
-std::vector<float> Results(Body body, HostLauncher launcher = Emulate) {
+std::vector<float> Outcomes(Body body, HostLauncher launcher = Emulate) {
   std::vector<float> out(3 * 64, -1);
   LaunchOnHost(ThreeBlocks<Body>{body, out.data()}, launcher);
   return out;
@@ -39,12 +39,12 @@ std::vector<float> Results(Body body, HostLauncher launcher = Emulate) {
 TEST(Emulator, ShufflesWithinEachWarp) {
   for (const HostLauncher launcher : kBothOrders) {
     const auto sums =
-        Results([](HostThread& thread,
-                   float*) { return WarpSum(thread, thread.block() + thread.index(), 8); },
-                launcher);
+        Outcomes([](HostThread& thread,
+                    float*) { return WarpSum(thread, thread.block() + thread.index(), 8); },
+                 launcher);
     const auto thirds =
-        Results([](HostThread& thread, float*) { return thread.Shuffle(thread.index() * 0.5, 3); },
-                launcher);
+        Outcomes([](HostThread& thread, float*) { return thread.Shuffle(thread.index() * 0.5, 3); },
+                 launcher);
     for (int i = 0; i < 3 * 64; ++i) {
       EXPECT_EQ(sums[i], 8 * (i / 64 + i % 64 - i % 8) + 28);
       EXPECT_EQ(thirds[i], i % 64 < 32 ? 1.5 : 17.5);
@@ -61,17 +61,17 @@ TEST(Emulator, ShowsAMissingBarrierInOneOrderOrTheOther) {
     };
   };
   for (const HostLauncher launcher : kBothOrders) {
-    EXPECT_THAT(Results(read(0, true), launcher), Each(7));
-    EXPECT_THAT(Results(read(63, true), launcher), Each(7));
+    EXPECT_THAT(Outcomes(read(0, true), launcher), Each(7));
+    EXPECT_THAT(Outcomes(read(63, true), launcher), Each(7));
   }
-  EXPECT_THAT(Results(read(63, false), Emulate)[64], IsNan());
-  EXPECT_THAT(Results(read(0, false), EmulateReversed)[1], IsNan());
+  EXPECT_THAT(Outcomes(read(63, false), Emulate)[64], IsNan());
+  EXPECT_THAT(Outcomes(read(0, false), EmulateReversed)[1], IsNan());
 }
 
 TEST(Emulator, RefusesThreadsThatDoNotMeetAndThenRecovers) {
   const auto refuses = [](void (*wait)(HostThread&), const char* message) {
     const auto body = [=](HostThread& thread, float*) { return wait(thread), 0; };
-    EXPECT_THAT([&] { Results(body); }, ThrowsMessage<std::logic_error>(HasSubstr(message)));
+    EXPECT_THAT([&] { Outcomes(body); }, ThrowsMessage<std::logic_error>(HasSubstr(message)));
   };
   refuses([](HostThread& thread) { thread.warp() == 0 ? thread.Sync() : void(); },
           "thread 32 has finished");
@@ -79,7 +79,7 @@ TEST(Emulator, RefusesThreadsThatDoNotMeetAndThenRecovers) {
           "thread 5 waits for its block");
   refuses([](HostThread& thread) { thread.Sync(/*line=*/thread.warp()); },
           "thread 32 waits for its block on line 1");
-  EXPECT_THAT(Results([](HostThread&, float*) { return 1; }), Each(1));
+  EXPECT_THAT(Outcomes([](HostThread&, float*) { return 1; }), Each(1));
 }
 
 }  // namespace

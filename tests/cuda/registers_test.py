@@ -16,7 +16,7 @@ def test_the_fused_kernel_has_its_registers_and_uses_no_local_memory(tmp_path):
     report = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     assert "Performance Loss" not in report  # products in turn, or an ignored setmaxnreg
     entries = [entry for entry in report.split("Compiling entry function") if "ScanSpans" in entry]
-    assert len(entries) == 2
+    assert len(entries) == 4
     for entry in entries:
         assert " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in entry
         # With fewer, the warps that take 232 would wait for them for ever.

@@ -1,10 +1,11 @@
-// Runs the Hopper scoring kernel on the host.
+// Runs the Hopper scoring kernels on the host.
 
 #include "cuda/score_fused.h"
 
 #include <gtest/gtest.h>
 
 #include "cuda/hopper_host.h"
+#include "cuda/score_compare_fused.h"
 #include "tests/support/emulator.h"
 #include "tests/support/scored_models.h"
 
@@ -14,7 +15,7 @@ namespace {
 constexpr FusedShape kShortSpans = {.span = 256};
 
 template <typename T>
-Results Score(const Model<T>& model, FusedShape shape, HostLauncher launcher = Emulate) {
+Results FusedScores(const Model<T>& model, FusedShape shape, HostLauncher launcher = Emulate) {
   Results results(model.tokens(), model.vocabulary(), /*tile_columns=*/255);
   std::vector<SoftmaxState> workspace(shape.WorkspaceFor(model.tokens(), model.vocabulary()),
                                       {NAN, NAN, NAN, NAN, -1});
@@ -27,7 +28,7 @@ Results Score(const Model<T>& model, FusedShape shape, HostLauncher launcher = E
 template <typename T>
 Results ExpectFloat64(Model<T> model, FusedShape shape, HostLauncher launcher = Emulate) {
   model.scale = 2 / std::sqrt(static_cast<float>(model.width)) / 3;
-  Results found = Score(model, shape, launcher);
+  Results found = FusedScores(model, shape, launcher);
   for (int64_t row = 0; row < model.tokens(); ++row) ExpectScores(found, row, model.LogProbs(row));
   return found;
 }
@@ -63,7 +64,7 @@ TEST(ScoreFused, ATieGoesToTheLowestTokenAcrossLanesAndSpans) {
     model.hidden[row * 8 + row] = Narrow<Bfloat16>(1);
     for (const size_t token : ties[row]) model.weight[token * 8 + row] = Narrow<Bfloat16>(1);
   }
-  EXPECT_EQ(Score(model, kShortSpans).argmax, (std::vector<int64_t>{9, 6, 70, 257, 1}));
+  EXPECT_EQ(FusedScores(model, kShortSpans).argmax, (std::vector<int64_t>{9, 6, 70, 257, 1}));
 }
 
 TEST(ScoreFused, ALogitThatIsNotFiniteReachesTheResults) {
@@ -73,14 +74,15 @@ TEST(ScoreFused, ALogitThatIsNotFiniteReachesTheResults) {
     Model<Bfloat16> model(1, 257, 8, false, 1);
     model.bias.assign(257, {});
     model.bias[token] = Narrow<Bfloat16>(value);
-    EXPECT_TRUE(std::isnan(Score(model, kShortSpans).entropy[0]));
+    EXPECT_TRUE(std::isnan(FusedScores(model, kShortSpans).entropy[0]));
   }
 }
 
 TEST(ScoreFused, TakesOnlyRowsThatStartOnSixteenBytes) {
   const auto can = [](int64_t tokens, int64_t width, int offset) {
     alignas(16) static constexpr Bfloat16 kValues[16] = {};
-    return CanFuse<Bfloat16>({{kValues + offset, kValues, nullptr, width}, nullptr, tokens, 5});
+    return CanFuse(
+        ScoreProblem<Bfloat16>{{kValues + offset, kValues, nullptr, width}, nullptr, tokens, 5});
   };
   EXPECT_TRUE(can(1, 8, 8));
   EXPECT_FALSE(can(1, 8, 4));
@@ -90,6 +92,60 @@ TEST(ScoreFused, TakesOnlyRowsThatStartOnSixteenBytes) {
 
 TEST(ScoreFused, NeedsLittleMemoryForAnyNumberOfTokens) {
   EXPECT_LE(FusedShape().WorkspaceFor(1'000'000, 151'936) * sizeof(SoftmaxState), 12 << 20);
+}
+
+template <typename T>
+Results FusedComparison(const Model<T>& reference, const Model<T>& model,
+                        int64_t bytes = kCompareWorkspaceBytes, HostLauncher launcher = Emulate) {
+  Results results(model.tokens(), model.vocabulary(), /*tile_columns=*/255);
+  const FusedCompareLayout layout(model.tokens(), model.vocabulary(), bytes);
+  std::vector<float> products(layout.products(), NAN);
+  std::vector<SoftmaxState> states(layout.states(), {NAN, NAN, NAN, NAN, -1});
+  CompareFused(
+      results.Of(reference, model), layout, products.data(), states.data(),
+      [](const auto& /*source*/) {}, [&](const auto& kernel) { LaunchOnHost(kernel, launcher); });
+  return results;
+}
+
+constexpr int kTwoSpans = FusedCompareLayout::kShape.span + 3;
+
+TEST(CompareFused, MatchesFloat64AtAnyEndOfTheVocabulary) {
+  for (const int vocabulary : {3, 128, 257, kTwoSpans}) {
+    SCOPED_TRACE(vocabulary);
+    Model<Float16> reference(2, vocabulary, 16, vocabulary == 257, 1);
+    Model<Float16> model(2, vocabulary, 8, vocabulary > 128, 2);
+    reference.scale = model.scale = 0.125;
+    ExpectComparison(FusedComparison(reference, model), reference, model);
+  }
+}
+
+TEST(CompareFused, ARowDependsOnNeitherItsLaunchNorTheOrderOfTheThreads) {
+  Model<Bfloat16> reference(67, 9, 8, false, 1);
+  Model<Bfloat16> model(67, 9, 8, true, 2);
+  reference.scale = model.scale = 0.125;
+  const Results whole = FusedComparison(reference, model);
+  ExpectComparison(whole, reference, model);
+  const Results cut = FusedComparison(reference, model, /*bytes=*/40'000, EmulateReversed);
+  EXPECT_EQ(cut.kl, whole.kl);
+  EXPECT_EQ(cut.jsd, whole.jsd);
+  EXPECT_EQ(cut.log_prob, whole.log_prob);
+}
+
+TEST(CompareFused, EqualModelsDoNotDivergeUnlessALogitIsNotFinite) {
+  const Model<Bfloat16> sound(1, kTwoSpans, 8, true, 1);
+  const Results found = FusedComparison(sound, sound);
+  EXPECT_EQ(found.kl[0], 0);
+  EXPECT_EQ(found.jsd[0], 0);
+  Model<Bfloat16> damaged = sound;
+  damaged.bias.back() = Narrow<Bfloat16>(NAN);
+  EXPECT_TRUE(std::isnan(FusedComparison(sound, damaged).kl[0]));
+}
+
+TEST(CompareFused, TakesLongTilesWithinItsWorkspace) {
+  const FusedCompareLayout layout(1'000'000, 151'936, kCompareWorkspaceBytes);
+  EXPECT_EQ(layout.rows, 768);
+  EXPECT_LE(layout.products() * sizeof(float) + layout.states() * sizeof(SoftmaxState),
+            kCompareWorkspaceBytes);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ class TakingTurns {
       for (int64_t row = 0; row < p.rows; ++row) {
         for (int64_t column = 0; column < p.columns; ++column) {
           p.out[row * p.stride + column] =
-              Narrow<T>(Dot(p.x + row * p.width, p.weight + column * p.width, p.width));
+              Dot(p.x + row * p.width, p.weight + column * p.width, p.width);
         }
       }
     });
@@ -44,10 +44,9 @@ class TakingTurns {
 };
 
 // Of the exact size, for the sanitizer, and full of NaNs.
-template <typename T>
-std::unique_ptr<T, decltype(&free)> Workspace(const TileLayout& layout) {
-  const size_t bytes = layout.elements * sizeof(T);
-  return {static_cast<T*>(std::memset(aligned_alloc(256, bytes), 0xFF, bytes)), free};
+std::unique_ptr<float, decltype(&free)> Workspace(const TileLayout& layout) {
+  const size_t bytes = layout.elements * sizeof(float);
+  return {static_cast<float*>(std::memset(aligned_alloc(256, bytes), 0xFF, bytes)), free};
 }
 
 template <typename T>
@@ -55,7 +54,7 @@ Results Score(const Model<T>& model, TileShape shape = {}, HostLauncher launcher
   Results results(model.tokens(), model.vocabulary(), shape.columns);
   std::vector<ScannedRow> scanned(model.tokens(), {{NAN, NAN, NAN, NAN, -1}, NAN});
   const TileLayout layout(model.tokens(), model.vocabulary(), shape, 1);
-  const auto workspace = Workspace<T>(layout);
+  const auto workspace = Workspace(layout);
   TakingTurns lanes;
   ScoreInTiles(lanes, results.Of(model), layout, scanned.data(), workspace.get());
   lanes.Finish(launcher);
@@ -68,53 +67,24 @@ Results Compare(const Model<T>& reference, const Model<T>& model, int64_t tile_r
   const TileShape shape{tile_rows, model.vocabulary()};
   Results results(model.tokens(), model.vocabulary(), shape.columns);
   const TileLayout layout(model.tokens(), model.vocabulary(), shape, 2);
-  const auto workspace = Workspace<T>(layout);
-  const CompareProblem<T> problem{{reference.pointers(), model.pointers()},
-                                  results.targets.data(),
-                                  model.tokens(),
-                                  model.vocabulary(),
-                                  results.pointers()};
+  const auto workspace = Workspace(layout);
   TakingTurns lanes;
-  CompareInTiles(lanes, problem, layout, workspace.get());
+  CompareInTiles(lanes, results.Of(reference, model), layout, workspace.get());
   lanes.Finish(launcher);
   return results;
 }
 
-// KL and JSD are held to a relative error.
-template <typename T>
-void ExpectComparison(const Results& found, const Model<T>& reference, const Model<T>& model,
-                      double tolerance = 1e-5) {
-  for (int64_t row = 0; row < model.tokens(); ++row) {
-    const std::vector<double> log_p = reference.LogProbs(row);
-    const std::vector<double> log_q = model.LogProbs(row);
-    double kl = 0;
-    double jsd = 0;
-    for (size_t i = 0; i < log_p.size(); ++i) {
-      const double p = std::exp(log_p[i]);
-      const double q = std::exp(log_q[i]);
-      const double log_mixture = std::log((p + q) / 2);
-      kl += p * (log_p[i] - log_q[i]);
-      jsd += (p * (log_p[i] - log_mixture) + q * (log_q[i] - log_mixture)) / 2;
-    }
-    ExpectScores(found, row, log_q);
-    EXPECT_NEAR(found.reference_log_prob[row], log_p[found.targets[row]], 1e-5);
-    EXPECT_NEAR(found.kl[row], kl, tolerance * kl);
-    EXPECT_NEAR(found.jsd[row], jsd, tolerance * jsd);
-    EXPECT_EQ(found.top1[row], Argmax(log_p) == Argmax(log_q));
-  }
-}
-
-struct Case {
+struct TileCase {
   int64_t tokens;
   int64_t vocabulary;
   TileShape shape;
   bool extras;
 };
-constexpr Case kCases[] = {{1, 1, {}, true},
-                           {1, 49'155, {}, false},
-                           {2, 16'896, {}, true},
-                           {7, 37, {3, 16}, true},
-                           {6, 9, {5, 8}, false}};
+constexpr TileCase kCases[] = {{1, 1, {}, true},
+                               {1, 49'155, {}, false},
+                               {2, 16'896, {}, true},
+                               {7, 37, {3, 16}, true},
+                               {6, 9, {5, 8}, false}};
 
 template <typename T>
 class ScoreTiles : public testing::Test {};
@@ -205,14 +175,13 @@ TEST(ScoreTiles, MultiplyMoreThanTwoBillionLogitsOnceInBoundedMemory) {
   constexpr int64_t kTokens = 16'385;
   constexpr int64_t kVocabulary = 151'936;
   const TileLayout one(kTokens, kVocabulary, {}, 1);
-  const TileLayout two(kTokens, kVocabulary,
-                       ComparedShape<Bfloat16>(kVocabulary, kCompareWorkspaceBytes), 2);
-  EXPECT_LE(one.elements * 2, 132 << 20);
-  EXPECT_LE(two.elements * 2, 896 << 20);
-  EXPECT_EQ(two.rows, 768);
+  const TileLayout two(kTokens, kVocabulary, ComparedShape(kVocabulary, kCompareWorkspaceBytes), 2);
+  EXPECT_LE(one.elements * 4, 264 << 20);
+  EXPECT_LE(two.elements * 4, 896 << 20);
+  EXPECT_EQ(two.rows, 384);
 
-  const std::unique_ptr<Bfloat16, decltype(&free)> workspace(
-      static_cast<Bfloat16*>(malloc(two.elements * 2)), free);
+  const std::unique_ptr<float, decltype(&free)> workspace(
+      static_cast<float*>(malloc(two.elements * 4)), free);
   Counting lanes;
   ScoreInTiles(lanes, ScoreProblem<Bfloat16>{.tokens = kTokens, .vocabulary = kVocabulary}, one,
                nullptr, workspace.get());

@@ -214,15 +214,17 @@ TEST_P(ScoreTest, AReferenceDoesNotChangeScoresWhoseLogitsAreExact) {
 }
 
 // These products need more than the 8 or 11 bits that a 16-bit type would round them to.
-TEST_P(ScoreTest, TheFusedKernelDoesNotRoundTheLogitsAsItsFallbackDoes) {
+TEST_P(ScoreTest, NoTunedFormRoundsTheLogits) {
+  const Model reference{Whole({130, 520}, 3, 20), {Whole({300, 520}, 4, 20), 0x1p-10}};
   const Model model{Whole({130, 520}, 1, 20), {Whole({300, 520}, 2, 20), 0x1p-10}};
-  const bool unrounded =
-      runtime_.dtype == at::kFloat || !runtime_.gpu_kernels() || gpu::HasFusedScore(runtime_);
-  ExpectScores(Score(model, runtime_), model, unrounded ? 1e-5 : Tolerance());
+  ExpectScores(Score(model, runtime_), model, 1e-5);
+  ExpectComparison(Compare(reference, model, runtime_), reference, model, 1e-5);
   if (!gpu::HasFusedScore(runtime_)) return;
-  const TokenScores tiled = ScoreTokensTiled(model.hidden, model.head, TargetsFor(model), runtime_);
-  EXPECT_LE(RelativeError(tiled.log_prob, Compare(model, model, runtime_).scores.log_prob), 1e-6);
-  EXPECT_GT(RelativeError(tiled.log_prob, Score(model, runtime_).log_prob), 1e-5);
+  const Tensor targets = TargetsFor(model);
+  ExpectScores(ScoreTokensTiled(model.hidden, model.head, targets, runtime_), model, 1e-5);
+  ExpectComparison(CompareTokensTiled(reference.hidden, reference.head, model.hidden, model.head,
+                                      targets, runtime_),
+                   reference, model, 1e-5);
 }
 
 TEST_P(ScoreTest, ModelsWithTwoVocabulariesAreRefused) {

@@ -7,8 +7,7 @@
 
 #include <gtest/gtest.h>
 
-#include "cuda/score_divergence.h"
-#include "cuda/score_scan.h"
+#include "cuda/score_compare.h"
 
 namespace winnow::cuda {
 
@@ -88,6 +87,14 @@ struct Results {
     return {model.pointers(), targets.data(), model.tokens(), model.vocabulary(),
             pointers().scores};
   }
+  template <typename T>
+  CompareProblem<T> Of(const Model<T>& reference, const Model<T>& model) {
+    return {{reference.pointers(), model.pointers()},
+            targets.data(),
+            model.tokens(),
+            model.vocabulary(),
+            pointers()};
+  }
 
   std::vector<int64_t> targets, argmax;
   std::vector<float> log_prob, entropy, variance, reference_log_prob, kl, jsd, top1;
@@ -108,6 +115,30 @@ inline void ExpectScores(const Results& found, int64_t row, const std::vector<do
   EXPECT_NEAR(found.entropy[row], -mean, 1e-5);
   EXPECT_NEAR(found.variance[row], square - mean * mean, 1e-5);
   EXPECT_EQ(found.argmax[row], Argmax(log_q));
+}
+
+// KL and JSD are held to a relative error.
+template <typename T>
+void ExpectComparison(const Results& found, const Model<T>& reference, const Model<T>& model,
+                      double tolerance = 1e-5) {
+  for (int64_t row = 0; row < model.tokens(); ++row) {
+    const std::vector<double> log_p = reference.LogProbs(row);
+    const std::vector<double> log_q = model.LogProbs(row);
+    double kl = 0;
+    double jsd = 0;
+    for (size_t i = 0; i < log_p.size(); ++i) {
+      const double p = std::exp(log_p[i]);
+      const double q = std::exp(log_q[i]);
+      const double log_mixture = std::log((p + q) / 2);
+      kl += p * (log_p[i] - log_q[i]);
+      jsd += (p * (log_p[i] - log_mixture) + q * (log_q[i] - log_mixture)) / 2;
+    }
+    ExpectScores(found, row, log_q);
+    EXPECT_NEAR(found.reference_log_prob[row], log_p[found.targets[row]], 1e-5);
+    EXPECT_NEAR(found.kl[row], kl, tolerance * kl);
+    EXPECT_NEAR(found.jsd[row], jsd, tolerance * jsd);
+    EXPECT_EQ(found.top1[row], Argmax(log_p) == Argmax(log_q));
+  }
 }
 
 }  // namespace winnow::cuda
