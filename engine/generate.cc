@@ -54,6 +54,10 @@ class Generator {
     if (share_ == 0) return;
     const int64_t most =
         std::min(GenerationRows(decoder_.memory(), decoder_.runtime(), options_), share_);
+    if (const int64_t asked = std::min<int64_t>(options_.batch, share_); most < asked) {
+      Note(absl::StrCat(label, ": the memory holds only ", most, " of ", asked,
+                        " sequences at once"));
+    }
     const CacheShape shape{decoder_.Shrunk(most),
                            PositionsFor(prompts_, options_, decoder_.config())};
     Stepper stepper(decoder_, shape);

@@ -121,14 +121,17 @@ MemoryPlan PlanMemory(const Footprint& footprint, const Workload& workload,
   MemoryPlan memory_plan;
   const int64_t room = runtime.memory - Fixed(footprint, workload);
   const int64_t weights = PlanWeights(footprint, workload, runtime, room, memory_plan);
-  // A quarter is left for what the allocator wastes, and a generation gives most to its rows.
+  // In a pass, a quarter is left for what the allocator wastes. A generation gives most to its
+  // rows, and on a device more still: there each row of a step adds to the speed.
   const int64_t spare = room - weights;
+  const int64_t for_prompts = spare / (runtime.on_device() ? 8 : 4);
   const int64_t temporaries =
-      PlanTokens(footprint, workload, runtime, workload.row_bytes > 0 ? spare / 4 : spare / 4 * 3,
+      PlanTokens(footprint, workload, runtime, workload.row_bytes > 0 ? for_prompts : spare / 4 * 3,
                  memory_plan);
   memory_plan.bytes = footprint.workspace + workload.kept_bytes + weights + temporaries;
   if (workload.row_bytes == 0) return memory_plan;
-  const int64_t for_rows = (spare - temporaries) / 5 * 4;
+  // A device wastes little of the rows' memory, most of which is a cache that is allocated once.
+  const int64_t for_rows = (spare - temporaries) / 10 * (runtime.on_device() ? 9 : 8);
   // Steps can do without a recording, so it is no part of the least memory.
   const bool records = memory_plan.resident && runtime.tuned && runtime.device.is_cuda();
   const int64_t recording = records ? std::min(for_rows, RecordingBytes(footprint)) : 0;

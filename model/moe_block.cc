@@ -12,6 +12,12 @@ Tensor LoadedExpert::Activations(const Tensor& x) const {
 
 Tensor LoadedExpert::Output(const Tensor& x) const { return RunExpert(x, bank_, index_, runtime_); }
 
+Tensor LoadedExpert::SummedOutput(const Tensor& x) const {
+  const Expert& weights = bank_.each[index_];
+  const Tensor sum = weights.down.to(at::kFloat).mv(Activations(x).sum(0, false, at::kFloat));
+  return weights.down_bias.defined() ? sum.add_(weights.down_bias, x.size(0)) : sum;
+}
+
 int64_t MoeBlock::output_size() const { return weights_.router.expert_size(); }
 
 const RouterRule& MoeBlock::rule() const { return weights_.router.rule; }

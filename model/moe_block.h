@@ -38,6 +38,9 @@ class LoadedExpert {
   Tensor Activations(const Tensor& x) const;
   // Returns [tokens, hidden]: its output on `x` [tokens, hidden], without any gate.
   Tensor Output(const Tensor& x) const;
+  // Returns float32 [hidden]: the sum of Output() over the tokens. The down projection is linear,
+  // so it is applied once to the summed activations, which saves a third of the work.
+  Tensor SummedOutput(const Tensor& x) const;
 
  private:
   const ExpertBank& bank_;

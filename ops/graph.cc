@@ -24,6 +24,8 @@ namespace {
 // This many recordings that fail in a row, with memory to spare, show a fault that will not pass.
 constexpr int kFailuresOfAFault = 3;
 
+std::atomic<int64_t> replays = 0;
+
 // Many short kernels, on an input that changes after they are recorded.
 Problem GraphProblem(ProblemInputs& inputs) {
   const Runtime& runtime = inputs.runtime();
@@ -203,6 +205,12 @@ Graph::~Graph() = default;
 
 bool Graph::Records(const Runtime& runtime) { return graphs.Allows(runtime); }
 
-Tensor Graph::Run() { return recording_ ? recording_->Replay() : work_(); }
+int64_t Graph::Replays() { return replays; }
+
+Tensor Graph::Run() {
+  if (!recording_) return work_();
+  ++replays;
+  return recording_->Replay();
+}
 
 }  // namespace winnow

@@ -27,6 +27,9 @@ class Graph {
   // Whether work is recorded on this runtime.
   static bool Records(const Runtime& runtime);
 
+  // How many times Run() has replayed a recording in this process.
+  static int64_t Replays();
+
   bool recorded() const { return recording_ != nullptr; }
 
   // Runs the work on the current contents of its inputs, and returns the result. The next call may

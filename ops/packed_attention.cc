@@ -16,9 +16,13 @@
 namespace winnow {
 namespace {
 
+constexpr int64_t kWidestFlashHead = 256;
+
 Tensor PackedAttentionPlain(const Qkv& qkv, const std::vector<int64_t>& lengths, double scale) {
-  // A GPU's only kernel for float32 that builds no square matrix needs a key head for each query's.
-  const bool repeat = qkv.joined.is_cuda() && qkv.joined.element_size() > 2;
+  // Where FlashAttention does not apply, a GPU's only kernel that builds no square matrix needs a
+  // key head for each query's.
+  const bool repeat = qkv.joined.is_cuda() &&
+                      (qkv.joined.element_size() > 2 || qkv.joined.size(2) > kWidestFlashHead);
   const auto heads = [&](const Tensor& x) {
     return repeat ? x.repeat_interleave(qkv.heads / qkv.kv_heads, 1) : x;
   };
@@ -149,7 +153,7 @@ Problem AttentionProblem(ProblemInputs& inputs, bool windowed) {
       .rounds_midway = true};
 }
 
-std::vector<KernelShape> CheckedShapes(const Runtime& /*runtime*/) {
+std::vector<KernelShape> PackedAttentionShapes(const Runtime& /*runtime*/) {
   return {{.tokens = 3, .positions = 1, .head_dim = 24},
           {.tokens = 262, .positions = 131, .head_dim = 128}};
 }
@@ -160,10 +164,10 @@ bool HasTunedForm(const Runtime& runtime) {
 
 KernelCheck packed_attention({"packed-attention", HasTunedForm,
                               [](ProblemInputs& inputs) { return AttentionProblem(inputs, false); },
-                              CheckedShapes, Used::kInPasses});
+                              PackedAttentionShapes, Used::kInPasses});
 KernelCheck window_attention({"window-attention", HasFlashAttention,
                               [](ProblemInputs& inputs) { return AttentionProblem(inputs, true); },
-                              CheckedShapes, Used::kInPasses});
+                              PackedAttentionShapes, Used::kInPasses});
 
 }  // namespace
 
@@ -181,7 +185,7 @@ Tensor PackedAttention(const Qkv& qkv, const Packing& packing, const AttentionRu
   }
   const bool windowed = rule.window > 0 || rule.sinks.defined();
   const int64_t head_dim = qkv.joined.size(2);
-  if (Tracked(qkv.joined, rule.sinks) || head_dim % 8 != 0 || head_dim > 256 ||
+  if (Tracked(qkv.joined, rule.sinks) || head_dim % 8 != 0 || head_dim > kWidestFlashHead ||
       !(windowed ? window_attention : packed_attention).Allows(runtime)) {
     return windowed ? WindowedAttentionPlain(qkv, packing.lengths, rule)
                     : PackedAttentionPlain(qkv, packing.lengths, rule.scale);

@@ -5,19 +5,22 @@
 namespace winnow {
 namespace {
 
-// Sets the scores outside the top k, and then outside the nucleus, to minus infinity.
-Tensor Truncate(Tensor scores, const Sampling& sampling) {
-  if (sampling.top_k > 0 && sampling.top_k < scores.size(1)) {
-    const Tensor lowest = std::get<0>(scores.topk(sampling.top_k, 1)).slice(1, -1);
-    scores = scores.masked_fill(scores < lowest, -INFINITY);
+// Returns the float64 scores of `shifted`, which are logits less their maximum. Those outside the
+// top k, and then outside the nucleus, are minus infinity. Ranking comes before widening, since a
+// sort in float64 takes a GPU twice as many passes.
+Tensor TruncatedScores(Tensor shifted, const Sampling& sampling) {
+  const auto scores = [&](const Tensor& x) { return x.to(at::kDouble) / sampling.temperature; };
+  if (sampling.top_k > 0 && sampling.top_k < shifted.size(1)) {
+    const Tensor lowest = std::get<0>(shifted.topk(sampling.top_k, 1)).slice(1, -1);
+    shifted = shifted.masked_fill(shifted < lowest, -INFINITY);
   }
   if (sampling.top_p < 1) {
-    const auto [sorted, order] = scores.sort(/*stable=*/true, 1, /*descending=*/true);
-    const Tensor p = sorted.softmax(1);
+    const auto [sorted, order] = shifted.sort(/*stable=*/true, 1, /*descending=*/true);
+    const Tensor p = scores(sorted).softmax(1);
     const Tensor outside = p.cumsum(1) - p >= sampling.top_p;
-    scores = scores.scatter(1, order, sorted.masked_fill(outside, -INFINITY));
+    shifted = shifted.scatter(1, order, sorted.masked_fill(outside, -INFINITY));
   }
-  return scores;
+  return scores(shifted);
 }
 
 }  // namespace
@@ -25,8 +28,8 @@ Tensor Truncate(Tensor scores, const Sampling& sampling) {
 std::vector<int64_t> SampleTokens(const Tensor& logits, const Sampling& sampling,
                                   std::span<const double> draws) {
   if (sampling.temperature == 0) return ToVector<int64_t>(logits.argmax(1));
-  const Tensor scores = (logits - logits.amax(1, true)).to(at::kDouble) / sampling.temperature;
-  const Tensor cumulative = Truncate(scores, sampling).exp().cumsum(1);
+  const Tensor cumulative =
+      TruncatedScores(logits - logits.amax(1, true), sampling).exp().cumsum(1);
   const Tensor thresholds =
       at::tensor(at::ArrayRef<double>(draws.data(), draws.size()), cumulative.options())
           .unsqueeze(1) *

@@ -3,8 +3,7 @@
 namespace winnow {
 namespace {
 
-// Every expert's output summed over all tokens, routed to it or not. The down projection is linear,
-// so it is applied once to the summed activations, which saves a third of the work.
+// Every expert's output summed over all tokens, routed to it or not.
 class DenseOutput : public Statistic {
  public:
   explicit DenseOutput(const Options& options) : max_tokens_(options.Count("max_tokens")) {}
@@ -23,10 +22,7 @@ class DenseOutput : public Statistic {
     if (input.size(0) == 0) return;
     std::vector<Tensor> sums(batch.router_logits.size(1));  // by slot
     batch.block().ForEachExpert([&](const LoadedExpert& expert) {
-      const Expert weights = expert.Weights();
-      const Tensor activations = expert.Activations(input).sum(0, false, at::kFloat);
-      const Tensor sum = weights.down.to(at::kFloat).mv(activations);
-      if (weights.down_bias.defined()) sum.add_(weights.down_bias, input.size(0));
+      const Tensor sum = expert.SummedOutput(input);
       for (const int64_t slot : expert.slots()) sums[slot] = sum;
     });
     // Scaled up to the whole source, so that sources combine as they do without a cap.

@@ -121,8 +121,11 @@ Tensor Product(const Tensor& a, const Tensor& b, const Runtime& runtime) {
 }
 
 Expert Narrowed(const Expert& expert, const KeptNeurons& kept) {
-  Expert narrowed = Permuted(expert, kept.neurons);
-  if (kept.down.defined()) narrowed.down = kept.down.cpu().contiguous();
+  if (!kept.down.defined()) return Permuted(expert, kept.neurons);
+  Expert inputs = expert;
+  inputs.down.reset();  // gathering its columns is slow
+  Expert narrowed = Permuted(inputs, kept.neurons);
+  narrowed.down = kept.down.cpu().contiguous();
   return narrowed;
 }
 

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "engine/generate.h"
 #include "model/kv_cache.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch.h"
@@ -61,6 +62,28 @@ TEST(MemoryPlan, TheAmountThatARefusalAdvisesDoes) {
       advised.memory = advised.memory / 10 * 9 - (34 << 20);
       EXPECT_NE(refusal(advised), "no error");
     }
+  }
+}
+
+TEST(MemoryPlan, AnH100GeneratesFromQwen30BFor256RowsOf512Tokens) {
+  const Scratch scratch;
+  scratch.Write("config.json", R"({
+    "model_type": "qwen3_moe", "vocab_size": 151936, "hidden_size": 2048, "num_hidden_layers": 48,
+    "num_attention_heads": 32, "num_key_value_heads": 4, "head_dim": 128, "num_experts": 128,
+    "moe_intermediate_size": 768, "num_experts_per_tok": 8, "tie_word_embeddings": false})");
+  const ModelConfig config = ReadModelConfig(scratch.path());
+  constexpr int64_t kFree = int64_t{80'400} << 20;  // of its 81,559 MiB, allowing for CUDA itself
+  const Runtime runtime{.device = at::kCUDA, .dtype = at::kBFloat16, .memory = kFree / 20 * 19};
+  const Footprint footprint(config, at::kBFloat16, ExpertCensus::Of(config), runtime);
+  for (const int prompt : {32, 504}) {
+    const std::vector<Tokens> prompts = {Tokens(prompt)};
+    const Workload workload =
+        GenerationWorkload(config, runtime, prompts, {.max_new_tokens = 512 - prompt});
+    const MemoryPlan plan = PlanMemory(footprint, workload, runtime);
+    EXPECT_TRUE(plan.resident);
+    EXPECT_GE(plan.rows, 256);
+    EXPECT_GE(plan.batch_tokens, 8192);
+    EXPECT_LE(plan.bytes + plan.rows * workload.row_bytes, runtime.memory);
   }
 }
 

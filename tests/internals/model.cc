@@ -2,6 +2,7 @@
 
 #include "calibration/plugins.h"
 #include "engine/decoder.h"
+#include "ops/graph.h"
 #include "ops/kernel_check.h"
 #include "tests/internals/internals.h"
 #include "tests/support/emulator.h"
@@ -38,6 +39,7 @@ void BindModelInternals(py::module_& module) {
              "emulated"_a);
   module.def("plugin_files", &PluginFiles);
   module.def("kernel_fallbacks", &KernelFallbacks);
+  module.def("graph_replays", &Graph::Replays);
 }
 
 }  // namespace winnow::python

@@ -356,7 +356,9 @@ TEST_F(Layers, AllSizesOfAStepShareTheRoomThatThePlanLeavesThem) {
   for (const int64_t rows : {64, 128, 256}) EXPECT_EQ(replays_of_step(rows), 2);
   const int64_t with_the_largest = Used();
   for (const int64_t rows : {224, 128, 64, 1}) EXPECT_EQ(replays_of_step(rows), 2);
+  const int64_t counted = Graph::Replays();
   for (const int64_t rows : {250, 1, 128}) EXPECT_EQ(replays_of_step(rows), 1);
+  EXPECT_EQ(Graph::Replays(), counted + 3);
   EXPECT_LE(Used(), with_the_largest + 4 * kMiB);
   EXPECT_LE(Used() - unrecorded, planned(true) - planned(false));
 }
