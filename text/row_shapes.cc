@@ -161,7 +161,7 @@ class Shaper {
       if (!Member(row_, name).is_string()) continue;
       const std::string text = Take(name);
       // Some data sets repeat the request in another column.
-      if (!absl::StripAsciiWhitespace(text).empty() && text != row_[field])
+      if (!absl::StripAsciiWhitespace(text).empty() && row_[field] != text)
         request += "\n\n" + text;
     }
     const std::optional<ListedChoices> choices = ListedChoices::Of(row_);
