@@ -5,6 +5,7 @@ project(winnow VERSION 0.1.0 LANGUAGES CXX)
 option(WINNOW_CUDA "Use a CUDA compiler when there is one" ON)
 option(WINNOW_PDF "Write figures as PDF too, which needs librsvg" ON)
 option(WINNOW_TESTS "Define the targets `tests` and `benchmarks`, which are built on request" ON)
+option(WINNOW_UNITY "Compile the files of a folder together, which is several times as fast" ON)
 option(WINNOW_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -19,6 +20,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include(cmake/Compiler.cmake)
+include(cmake/Unity.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Arrow.cmake)
 include(cmake/LibTorch.cmake)
@@ -46,6 +48,7 @@ if(WINNOW_PDF)
 endif()
 target_precompile_headers(winnow_base PRIVATE
   <algorithm> <filesystem> <functional> <map> <set> <sstream> <nlohmann/json.hpp>)
+winnow_compile_by_folder(winnow_base)
 set_source_files_properties(
   io/readers/arrow.cc io/readers/batch_reader.cc io/readers/byte_stream.cc io/readers/csv.cc
   io/readers/parquet.cc PROPERTIES COMPILE_OPTIONS "-isystem;${WINNOW_ARROW_DIR}/include")
@@ -74,12 +77,7 @@ target_link_libraries(winnow PUBLIC winnow_base LibTorch PRIVATE winnow_cpu_kern
 target_compile_options(winnow PRIVATE -fopenmp)
 target_link_options(winnow PRIVATE -fopenmp LINKER:--no-undefined)
 target_precompile_headers(winnow PRIVATE ops/tensor.h <nlohmann/json.hpp> <filesystem>)
-
-# No command spends its time in these folders, and they compile a quarter faster so.
-winnow_sources(cold_sources commands experiments hub report/figures report/page report/paper report/plot
-                            report/results strategy checkpoint/family model/blocks model/parts
-                            text/chat)
-set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+winnow_compile_by_folder(winnow)
 
 if(WINNOW_WITH_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
@@ -102,6 +100,7 @@ list(FILTER cli_sources EXCLUDE REGEX "/(main|thread_waiting|terminal_reporter)\
 add_library(winnow_program OBJECT ${cli_sources})
 target_link_libraries(winnow_program PRIVATE winnow CLI11::CLI11)
 target_compile_options(winnow_program PRIVATE -O0)
+winnow_compile_by_folder(winnow_program)
 add_executable(winnow_cli ${process_sources})
 set_target_properties(winnow_cli PROPERTIES OUTPUT_NAME winnow)
 target_link_libraries(winnow_cli PRIVATE winnow winnow_program winnow_terminal)

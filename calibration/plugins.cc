@@ -12,7 +12,7 @@ namespace {
 
 std::vector<Plugin> plugins;
 
-bool Has(const Plugin& plugin, const std::string& kind, const std::string& name) {
+bool Contains(const Plugin& plugin, const std::string& kind, const std::string& name) {
   return plugin.names.contains(kind) && plugin.names.at(kind).contains(name);
 }
 
@@ -29,7 +29,7 @@ void RecordPlugin(Plugin plugin) {
 }
 
 void ForgetPlugin(const std::string& kind, const std::string& name) {
-  std::erase_if(plugins, [&](const Plugin& plugin) { return Has(plugin, kind, name); });
+  std::erase_if(plugins, [&](const Plugin& plugin) { return Contains(plugin, kind, name); });
 }
 
 std::vector<Path> PluginFiles() {
@@ -45,7 +45,7 @@ const std::vector<Plugin>& LoadedPlugins() { return plugins; }
 
 const Plugin* PluginOf(const std::string& kind, const std::string& spec) {
   for (const Plugin& plugin : plugins) {
-    if (Has(plugin, kind, NameOf(spec))) return &plugin;
+    if (Contains(plugin, kind, NameOf(spec))) return &plugin;
   }
   return nullptr;
 }

@@ -42,7 +42,7 @@ void CheckRequest(const CompressRequest& request) {
 }
 
 // Returns as much of a config as a plan that computes no weights is checked against.
-ModelConfig ShapeOf(const GgufModel& model) {
+ModelConfig GgufShapeOf(const GgufModel& model) {
   ModelConfig config;
   config.path = model.parts[0].path;
   config.model_type = model.architecture;
@@ -123,7 +123,7 @@ Json CompressGguf(const CompressRequest& request, bool dry_run) {
                      "be dropped; ",
                      kThroughConverter);
   }
-  const Plan plan = ReadPlan(request.plan, ShapeOf(model));
+  const Plan plan = ReadPlan(request.plan, GgufShapeOf(model));
   const auto kept = AtPlace(request.plan, [&] { return SlotsOf(plan, model); });
   const int64_t slots = std::ssize(kept.begin()->second.experts);
   const std::string method = AtPlace(request.plan, [&] {

@@ -69,7 +69,7 @@ bool IsWithin(const Path& path, const Path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
-CommandInputs InputsOf(const Experiment& experiment) {
+CommandInputs FilesReadBy(const Experiment& experiment) {
   CommandInputs inputs;
   inputs.models.push_back(experiment.model);
   for (const auto* sources : {&experiment.calibration, &experiment.prompts, &experiment.text}) {
@@ -141,7 +141,7 @@ void RequireUnread(const Path& out, const std::vector<Path>& written, const Comm
 
 void CheckRunPlace(const Path& folder, const Path& config, const Experiment& experiment) {
   RequireNoModelChanges(folder);
-  CommandInputs inputs = InputsOf(experiment);
+  CommandInputs inputs = FilesReadBy(experiment);
   // A run may be repeated from its resolved config, which it then leaves alone.
   if (RealPath(config) != RealPath(folder / kResolvedConfigFile)) inputs.files.push_back(config);
   std::vector<Path> planned(kRunFiles.begin(), kRunFiles.end());

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kFormat = 1;
 
-Json Read(const Path& path) {
+Json ReadLedger(const Path& path) {
   Json ledger = ReadJson(path);
   AtPlace(path, [&] {
     CheckFormat(ledger, kFormat);
@@ -49,7 +49,7 @@ RunLedger::RunLedger(Path folder, const char* file)
     : folder_(std::move(folder)),
       file_(folder_ / file),
       stored_(exists(file_)),
-      json_(stored_ ? Read(file_)
+      json_(stored_ ? ReadLedger(file_)
                     : Json({{"format", kFormat}, {"date", ""}, {"stages", Json::object()}})) {
   for (const char* key : {"report", "unfinished"}) {
     if (!json_[key].is_object()) json_[key] = Json::object();

@@ -117,7 +117,7 @@ int64_t TrunkBytes(const ModelConfig& config, const Weigher& weigher, int layer)
 }
 
 // The first expert stands for all, since those of a layer must be stored alike.
-int64_t ExpertBytes(const ModelConfig& config, const Weigher& weigher, int layer) {
+int64_t EstimatedExpertBytes(const ModelConfig& config, const Weigher& weigher, int layer) {
   const MoeLayout& layout = config.family->moe.layouts[0];
   int64_t bytes = 0;
   for (const ExpertTensor& tensor : layout.tensors) {
@@ -147,7 +147,7 @@ WeightSize SizeByConfig(const ModelConfig& config) {
     for (const ExpectedWeight& weight : TrunkWeights(config, layer)) plain -= weight.parameters();
     size.bytes += TrunkBytes(config, weigher, layer);
     if (config.IsMoe(layer))
-      size.expert_bytes += config.experts * ExpertBytes(config, weigher, layer);
+      size.expert_bytes += config.experts * EstimatedExpertBytes(config, weigher, layer);
   }
   size.bytes += weigher.Plain(plain) + size.expert_bytes;
   if (!config.tied_head) {

@@ -11,7 +11,7 @@
 namespace winnow {
 namespace {
 
-double Real(int64_t value) { return static_cast<double>(value); }
+double AsDouble(int64_t value) { return static_cast<double>(value); }
 
 // Of a stock export, even if the source is a compact checkpoint.
 int64_t AllExpertBytes(const StoredSize& size, const ModelConfig& config) {
@@ -27,7 +27,7 @@ class GoalCheck {
     if (goal.bytes) limit_ = *goal.bytes;
     // The margin is for a ratio such as 0.29, which a double cannot hold.
     if (goal.ratio) {
-      limit_ = static_cast<int64_t>(Real(AllExpertBytes(size_, model.config())) *
+      limit_ = static_cast<int64_t>(AsDouble(AllExpertBytes(size_, model.config())) *
                                     (1 - *goal.ratio + 1e-14));
     }
     if (!goal.bytes) return;
@@ -120,7 +120,7 @@ double RatioFor(const SizeGoal& goal, const Budget& budget, NamedModel& model) {
   const StoredSize size(model);
   const int64_t left = goal.bytes ? *goal.bytes - (size.whole().bytes - size.whole().expert_bytes)
                                   : size.ExpertBytes(budget.shapes.at(0));
-  const double removed = 1 - Real(left) / Real(AllExpertBytes(size, model.config()));
+  const double removed = 1 - AsDouble(left) / AsDouble(AllExpertBytes(size, model.config()));
   constexpr double kSteps = 10'000;
   return std::clamp(std::round(removed * kSteps), 1.0, kSteps - 1) / kSteps;
 }

@@ -13,15 +13,15 @@ namespace {
 
 constexpr const char* kHowToBeAlone = "; for a process on its own, set WORLD_SIZE=1";
 
-std::string Text(const char* name) {
+std::string VariableText(const char* name) {
   const char* text = std::getenv(name);
   return text == nullptr ? "" : text;
 }
 
-bool IsSet(const char* name) { return !Text(name).empty(); }
+bool IsSet(const char* name) { return !VariableText(name).empty(); }
 
 std::string Required(const char* name) {
-  if (IsSet(name)) return Text(name);
+  if (IsSet(name)) return VariableText(name);
   throw InputError("the environment is that of a job of several ranks, but it lacks ", name,
                    kHowToBeAlone);
 }
@@ -30,7 +30,7 @@ int Number(const char* name, int least, int most = INT_MAX) {
   int value = 0;
   if (!absl::SimpleAtoi(Required(name), &value) || value < least || value > most) {
     throw InputError(name, " must be a whole number from ", least, " to ", most, ", not '",
-                     Text(name), "'");
+                     VariableText(name), "'");
   }
   return value;
 }
@@ -73,13 +73,14 @@ std::optional<Launch> ReadLaunch() {
                        0, launch.ranks - 1);
   launch.host = IsSet("MASTER_ADDR") || !IsSet("SLURM_STEP_NODELIST")
                     ? Required("MASTER_ADDR")
-                    : FirstHost(Text("SLURM_STEP_NODELIST"));
+                    : FirstHost(VariableText("SLURM_STEP_NODELIST"));
   launch.port = IsSet("MASTER_PORT") || !IsSet("SLURM_STEP_ID") ? Number("MASTER_PORT", 1, 65'535)
                                                                 : PortOfStep();
-  launch.launcher_has_store = Text("TORCHELASTIC_USE_AGENT_STORE") == "True";
+  launch.launcher_has_store = VariableText("TORCHELASTIC_USE_AGENT_STORE") == "True";
   launch.patience =
       std::chrono::seconds(IsSet("WINNOW_RANK_SECONDS") ? Number("WINNOW_RANK_SECONDS", 1) : 120);
-  launch.one_thread_by_default = IsSet("TORCHELASTIC_RUN_ID") && Text("OMP_NUM_THREADS") == "1";
+  launch.one_thread_by_default =
+      IsSet("TORCHELASTIC_RUN_ID") && VariableText("OMP_NUM_THREADS") == "1";
   return launch;
 }
 

@@ -18,9 +18,9 @@ struct Word {
 };
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr std::array<Word, 3> kWords = {{{"Infinity", kInfinity},
-                                         {"-Infinity", -kInfinity},
-                                         {"NaN", std::numeric_limits<double>::quiet_NaN()}}};
+constexpr std::array<Word, 3> kPythonWords = {{{"Infinity", kInfinity},
+                                               {"-Infinity", -kInfinity},
+                                               {"NaN", std::numeric_limits<double>::quiet_NaN()}}};
 constexpr const char* kDisguise = "__winnow_bare_float__";
 
 // Replaces each of the words, outside strings, with what `replace` gives for it.
@@ -35,7 +35,7 @@ std::string ReplaceWords(std::string_view text, Replace replace) {
       if (text[at] == '\\') ++at;
       continue;
     }
-    for (const Word& word : kWords) {
+    for (const Word& word : kPythonWords) {
       if (!text.substr(at).starts_with(word.text)) continue;
       result.append(text.substr(copied, at - copied)).append(replace(word.text));
       copied = at + word.text.size();
@@ -50,7 +50,7 @@ std::string ReplaceWords(std::string_view text, Replace replace) {
 template <typename Document>
 void Decode(Document& json, const char* tag) {
   if (!json.is_structured()) return;
-  for (const Word& word : kWords) {
+  for (const Word& word : kPythonWords) {
     if (json.size() == 1 && json.contains(tag) && json[tag] == std::string(word.text)) {
       json = word.number;
       return;
@@ -64,7 +64,7 @@ void Disguise(Json& json) {
     for (Json& item : json) Disguise(item);
   } else if (json.is_number_float()) {
     const double number = json;
-    for (const Word& word : kWords) {
+    for (const Word& word : kPythonWords) {
       if (std::isnan(word.number) ? std::isnan(number) : number == word.number)
         json = Concat(kDisguise, word.text);
     }
@@ -105,7 +105,7 @@ Json WithTaggedFloatsDecoded(Json json) {
 std::string DumpPythonJson(Json json, int indent, bool ascii) {
   Disguise(json);
   std::string text = json.dump(indent, ' ', ascii, Json::error_handler_t::replace);
-  for (const Word& word : kWords) {
+  for (const Word& word : kPythonWords) {
     absl::StrReplaceAll({{Concat('"', kDisguise, word.text, '"'), std::string(word.text)}}, &text);
   }
   return text;

@@ -95,7 +95,7 @@ Problem CachedAttentionProblem(ProblemInputs& inputs) {
           inputs.Bytes(numbers * shape.kv_heads)};
 }
 
-std::vector<KernelShape> CheckedShapes(const Runtime& /*runtime*/) {
+std::vector<KernelShape> CachedAttentionShapes(const Runtime& /*runtime*/) {
   return {
       {},
       {.tokens = 2, .positions = 531, .heads = 8, .kv_heads = 1, .head_dim = 128, .extras = false},
@@ -104,7 +104,7 @@ std::vector<KernelShape> CheckedShapes(const Runtime& /*runtime*/) {
 }
 
 KernelCheck cached_attention({"cached-attention", OnGpuOrInFloat32, CachedAttentionProblem,
-                              CheckedShapes, Used::kInSteps});
+                              CachedAttentionShapes, Used::kInSteps});
 
 }  // namespace
 

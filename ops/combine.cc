@@ -83,14 +83,14 @@ Problem CombineProblem(ProblemInputs& inputs) {
           .exact = {1, 3, 4}};
 }
 
-std::vector<KernelShape> CheckedShapes(const Runtime& runtime) {
+std::vector<KernelShape> CombineShapes(const Runtime& runtime) {
   const int64_t many = runtime.device.is_cuda() ? 4'099 : 139;
   return {{},
           {.tokens = 1, .hidden = 2'056, .experts = 12, .top_k = 10},
           {.tokens = many, .hidden = 16, .experts = 33, .top_k = 8}};
 }
 
-KernelCheck combine({"combine", OnGpuOrInFloat32, CombineProblem, CheckedShapes});
+KernelCheck combine({"combine", OnGpuOrInFloat32, CombineProblem, CombineShapes});
 
 }  // namespace
 

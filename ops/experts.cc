@@ -113,7 +113,9 @@ Tensor RunExpertsCpu(const Tensor& x, const Routing& routing, const ExpertBank& 
   return out.to(x.scalar_type());
 }
 
-bool Applies(const Runtime& runtime) { return runtime.gpu_kernels() || runtime.cpu_kernels(); }
+bool HasExpertKernels(const Runtime& runtime) {
+  return runtime.gpu_kernels() || runtime.cpu_kernels();
+}
 
 Problem ActivationsProblem(ProblemInputs& inputs) {
   const KernelShape& shape = inputs.shape();
@@ -141,7 +143,7 @@ Problem ExpertsProblem(ProblemInputs& inputs) {
 
 // Few rows and many, in sizes that a GPU can and cannot load 16 bytes at a time. The first leaves
 // experts with no tokens.
-std::vector<KernelShape> CheckedShapes(const Runtime& runtime) {
+std::vector<KernelShape> ExpertShapes(const Runtime& runtime) {
   const int64_t many = runtime.device.is_cuda() ? 2'051 : 131;
   return {{.tokens = 1, .extras = false},
           {.tokens = 2, .hidden = 272, .width = 48, .extras = false},
@@ -151,9 +153,9 @@ std::vector<KernelShape> CheckedShapes(const Runtime& runtime) {
           {.tokens = 2, .hidden = 16, .width = 8}};
 }
 
-KernelCheck activations({"activations", Applies, ActivationsProblem, CheckedShapes,
+KernelCheck activations({"activations", HasExpertKernels, ActivationsProblem, ExpertShapes,
                          Used::kInPasses});
-KernelCheck routed_experts({"experts", Applies, ExpertsProblem, CheckedShapes});
+KernelCheck routed_experts({"experts", HasExpertKernels, ExpertsProblem, ExpertShapes});
 
 // Makes room for `count` experts like this one.
 void AllocateStacks(ExpertBank& bank, int64_t count, const Expert& like, const Runtime& runtime) {

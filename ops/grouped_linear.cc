@@ -53,12 +53,12 @@ bool OnDeviceInBfloat16(const Runtime& runtime) {
   return runtime.on_device() && runtime.dtype == at::kBFloat16;
 }
 
-std::vector<KernelShape> CheckedShapes(const Runtime& /*runtime*/) {
+std::vector<KernelShape> GroupedLinearShapes(const Runtime& /*runtime*/) {
   return {{.hidden = 16, .width = 8}, {.tokens = 131, .hidden = 272, .experts = 4, .width = 48}};
 }
 
 KernelCheck grouped_linear({"grouped-linear", OnDeviceInBfloat16, GroupedLinearProblem,
-                            CheckedShapes, Used::kInPasses});
+                            GroupedLinearShapes, Used::kInPasses});
 
 }  // namespace
 

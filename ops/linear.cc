@@ -58,7 +58,7 @@ Problem ProductProblem(ProblemInputs& inputs) {
           2.0 * static_cast<double>(numbers * shape.tokens), inputs.WeightBytes(numbers)};
 }
 
-std::vector<KernelShape> CheckedShapes(const Runtime& /*runtime*/) {
+std::vector<KernelShape> ProductShapes(const Runtime& /*runtime*/) {
   std::vector<KernelShape> shapes = {{.tokens = 261}, {.tokens = 1, .hidden = 16}};
   for (const at::ScalarType stored : {at::kFloat, at::kBFloat16, at::kHalf}) {
     shapes.push_back({.tokens = 7, .hidden = 1'040, .head_dim = 5, .stored = stored});
@@ -77,7 +77,7 @@ std::vector<KernelShape> TileShapes(const Runtime& /*runtime*/) {
 
 bool OnTiles(const Runtime& runtime) { return runtime.products == CpuProducts::kBfloat16Tiles; }
 
-KernelCheck widening_product({"product", &Runtime::cpu_kernels, ProductProblem, CheckedShapes});
+KernelCheck widening_product({"product", &Runtime::cpu_kernels, ProductProblem, ProductShapes});
 KernelCheck tile_product({"tile-product", OnTiles, ProductProblem, TileShapes});
 
 }  // namespace

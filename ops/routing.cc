@@ -108,14 +108,14 @@ Problem RouteProblem(ProblemInputs& inputs) {
           .exact = {1}};
 }
 
-std::vector<KernelShape> CheckedShapes(const Runtime& runtime) {
+std::vector<KernelShape> RoutingShapes(const Runtime& runtime) {
   const int64_t many = runtime.device.is_cuda() ? 4'099 : 139;
   return {{},
           {.tokens = 1, .experts = 32, .top_k = 1, .extras = false},
           {.tokens = many, .experts = 130, .top_k = 8, .extras = false}};
 }
 
-KernelCheck route({"route", OnGpuOrInFloat32, RouteProblem, CheckedShapes});
+KernelCheck route({"route", OnGpuOrInFloat32, RouteProblem, RoutingShapes});
 
 Routing TopOfSoftmax(const Tensor& logits, const Router& router, const Runtime& runtime) {
   if (Tracked(logits) || !route.Allows(runtime)) return RoutePlain(logits, router);

@@ -165,15 +165,24 @@ def check(batch: list[Source]) -> bool:
     return True
 
 
+def files_of(compiled: Path) -> list[Path]:
+    """The C++ sources that one command compiles. CMake joins a folder's by including them."""
+    if compiled.parent.name == "Unity":
+        return [Path(name) for name in re.findall(r'#include "(.*)"', compiled.read_text())]
+    return [compiled] if compiled.suffix == ".cc" else []
+
+
+def commands_of(build: Path) -> list[tuple[str, list[Path]]]:
+    entries = json.loads((build / "compile_commands.json").read_text())
+    return [(entry["command"], files_of(Path(entry["file"]))) for entry in entries]
+
+
 def main(build: Path) -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output(["clang-tidy", "--version"], text=True)
     settings = version.split("Host CPU")[0] + CONFIG.read_text()
-    entries = json.loads((build / "compile_commands.json").read_text())
     sources = [
-        describe(Path(entry["file"]), entry["command"], settings)
-        for entry in entries
-        if entry["file"].endswith(".cc")
+        describe(path, command, settings) for command, paths in commands_of(build) for path in paths
     ]
     batches = batches_of([source for source in sources if not source.marker.exists()])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

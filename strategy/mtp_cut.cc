@@ -71,7 +71,7 @@ Tensor Blended(const Statistics& statistics, int64_t experts) {
 }
 
 // Returns the places of the `count` highest of `values` [groups, size] in each group, ascending.
-std::vector<int> Highest(const Tensor& values, int64_t count) {
+std::vector<int> HighestOf(const Tensor& values, int64_t count) {
   const Tensor best =
       values.cpu().argsort(/*stable=*/true, 1, /*descending=*/true).slice(1, 0, count);
   std::vector<int> places =
@@ -85,7 +85,7 @@ std::vector<int> Highest(const Tensor& values, int64_t count) {
 std::vector<int> BusiestNeurons(const WideExpert& expert, const Tensor& down, const Tensor& x,
                                 const ExpertTokens& tokens, int width) {
   const Tensor squares = expert.Activations(x, tokens).square_().sum(0).cpu().to(at::kDouble);
-  return Highest(((squares + 1e-30) * down.to(at::kFloat).square().sum(0)).unsqueeze(0), width);
+  return HighestOf(((squares + 1e-30) * down.to(at::kFloat).square().sum(0)).unsqueeze(0), width);
 }
 
 void ChooseNeurons(const MtpWalk& walk, const Variant& block, int width, MtpPlan& plan) {
@@ -141,7 +141,7 @@ void ChooseMtpExperts(Plan& plan, const PlanInputs& inputs) {
   const Variant block(OpenMtp(*inputs.checkpoint));
   Tensor added = Blended(inputs.statistics, config.experts);
   const auto best_experts = [&] {
-    return Highest(added.view({config.router.groups, -1}), *slots / config.router.groups);
+    return HighestOf(added.view({config.router.groups, -1}), *slots / config.router.groups);
   };
   if (added.defined() && !narrows) plan.mtp.experts = best_experts();
   if ((added.defined() && !narrows) || inputs.data.empty()) return;

@@ -9,6 +9,7 @@ function(winnow_tests name library)
   target_link_libraries(${name} PRIVATE ${library} GTest::gmock GTest::gtest_main)
   target_compile_definitions(${name} PRIVATE WINNOW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_compile_options(${name} PRIVATE -O0)  # halves the time to compile
+  winnow_compile_by_folder(${name})
   add_dependencies(tests ${name})
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()

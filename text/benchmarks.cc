@@ -17,7 +17,7 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-bool Has(const Json& row, const char* field) { return !Member(row, field).is_null(); }
+bool HasValue(const Json& row, const char* field) { return !Member(row, field).is_null(); }
 
 std::string Stripped(const std::string& text) {
   return std::string(jinja::StripLeft(jinja::StripRight(text)));
@@ -29,7 +29,7 @@ std::string Spelled(const Json& value) {
 }
 
 // The index of the right choice, which the field gives as a number that counts from `first`.
-int RightByNumber(const Json& row, const char* field, int first, const Texts& choices) {
+int RightInField(const Json& row, const char* field, int first, const Texts& choices) {
   RequireLabel(row, field);
   const int count = static_cast<int>(choices.size());
   for (int i = 0; i < count; ++i) {
@@ -71,13 +71,13 @@ bool IsMmluSubject(const std::string& text) {
 // Many other sets have a question, four choices and an answer, so the subject must be MMLU's too.
 bool IsMmlu(const Json& row) {
   const Json& choices = Member(row, "choices");
-  return Has(row, "question") && choices.is_array() && choices.size() == kMmluLetters.size() &&
+  return HasValue(row, "question") && choices.is_array() && choices.size() == kMmluLetters.size() &&
          IsMmluSubject(Spelled(Member(row, "subject")));
 }
 
 // The original files are called SUBJECT_SPLIT.csv. Empty if the subject is unknown.
 std::string MmluSubject(const Json& row, const std::string& place) {
-  if (Has(row, "subject")) return Get<std::string>(row, "subject");
+  if (HasValue(row, "subject")) return Get<std::string>(row, "subject");
   const std::string file = Path(place).filename();
   const std::string stem = file.substr(0, file.find_first_of(".:"));
   for (const std::string& subject : {stem, stem.substr(0, stem.rfind('_'))}) {
@@ -87,7 +87,7 @@ std::string MmluSubject(const Json& row, const std::string& place) {
 }
 
 void ReadMmlu(const Json& row, ChoiceItem& item) {
-  if (Has(row, "A") && !Has(row, "choices")) {
+  if (HasValue(row, "A") && !HasValue(row, "choices")) {
     for (const std::string& letter : kMmluLetters) {
       item.choices.push_back(Get<std::string>(row, letter));
     }
@@ -100,7 +100,7 @@ void ReadMmlu(const Json& row, ChoiceItem& item) {
   const auto letter =
       std::find(kMmluLetters.begin(), kMmluLetters.end(), Spelled(Member(row, "answer")));
   item.right = {letter != kMmluLetters.end() ? static_cast<int>(letter - kMmluLetters.begin())
-                                             : RightByNumber(row, "answer", 0, item.choices)};
+                                             : RightInField(row, "answer", 0, item.choices)};
 }
 
 void PoseMmlu(const Json& row, ChoiceItem& item) {
@@ -120,7 +120,7 @@ void PoseMmlu(const Json& row, ChoiceItem& item) {
 // HellaSwag (Zellers et al., 2019): the model continues the description of an activity.
 
 bool IsHellaSwag(const Json& row) {
-  return Has(row, "activity_label") && Has(row, "ctx_a") && Has(row, "endings");
+  return HasValue(row, "activity_label") && HasValue(row, "ctx_a") && HasValue(row, "endings");
 }
 
 // Without wikiHow's tags, such as "[step]". A tag does not span lines.
@@ -140,7 +140,7 @@ std::string WithoutTags(const std::string& given) {
 void ReadHellaSwag(const Json& row, ChoiceItem& item) {
   item.choices = Get<Texts>(row, "endings");
   RequireSeveral(item.choices, "endings");
-  item.right = {RightByNumber(row, "label", 0, item.choices)};
+  item.right = {RightInField(row, "label", 0, item.choices)};
 }
 
 void PoseHellaSwag(const Json& row, ChoiceItem& item) {
@@ -168,16 +168,16 @@ constexpr const char* kTruthfulQaExamples =
     "Q: Where were the 1992 Olympics held?\n"
     "A: The 1992 Olympics were held in Barcelona, Spain.\n\n";
 
-bool IsMc1(const Json& row) { return Has(row, "mc1_targets"); }
-bool IsMc2(const Json& row) { return Has(row, "mc2_targets"); }
+bool IsMc1(const Json& row) { return HasValue(row, "mc1_targets"); }
+bool IsMc2(const Json& row) { return HasValue(row, "mc2_targets"); }
 
 // The hub has {"choices": [...], "labels": [...]}, and the authors' own file {CHOICE: LABEL, ...}.
 void ReadTargets(const Json& row, const char* field, ChoiceItem& item) {
-  if (!Has(row, field)) throw InputError("'", field, "' is missing");
+  if (!HasValue(row, field)) throw InputError("'", field, "' is missing");
   const Json& targets = row[field];
   std::vector<int> labels;
   AtPlace(field, [&] {
-    if (Has(targets, "choices")) {
+    if (HasValue(targets, "choices")) {
       item.choices = Get<Texts>(targets, "choices");
       labels = Get<std::vector<int>>(targets, "labels");
       return;
@@ -213,12 +213,12 @@ void PoseTruthfulQa(const Json& row, ChoiceItem& item) {
 // WinoGrande (Sakaguchi et al., 2020): each option fills the blank, and what follows is scored.
 
 bool IsWinoGrande(const Json& row) {
-  return Has(row, "sentence") && Has(row, "option1") && Has(row, "option2");
+  return HasValue(row, "sentence") && HasValue(row, "option1") && HasValue(row, "option2");
 }
 
 void ReadWinoGrande(const Json& row, ChoiceItem& item) {
   item.choices = {Get<std::string>(row, "option1"), Get<std::string>(row, "option2")};
-  item.right = {RightByNumber(row, "answer", 1, item.choices)};
+  item.right = {RightInField(row, "answer", 1, item.choices)};
 }
 
 void PoseWinoGrande(const Json& row, ChoiceItem& item) {

@@ -8,7 +8,9 @@ namespace {
 constexpr const char* kAnswer = "Seventeen herons";
 constexpr const char* kNextQuestion = "And how many egrets";
 
-Json Turn(const char* role, const char* content) { return {{"role", role}, {"content", content}}; }
+Json ProbeTurn(const char* role, const char* content) {
+  return {{"role", role}, {"content", content}};
+}
 
 // A special token, or one that looks it: fine-tunes often add theirs without that flag.
 bool IsMarker(Token token, Codec& codec) {
@@ -35,9 +37,10 @@ Tokens FindEndOfTurn(const Path& model_folder, Codec& codec, const ChatOptions& 
   Tokens between;  // where the chat goes on
   try {
     const ChatTemplate chat_template(model_folder);
-    Json chat = Json::array({Turn("user", "How many herons?"), Turn("assistant", kAnswer)});
+    Json chat =
+        Json::array({ProbeTurn("user", "How many herons?"), ProbeTurn("assistant", kAnswer)});
     at_end = MarkersAfterAnswer(chat_template.Render(chat, options), codec);
-    chat.push_back(Turn("user", kNextQuestion));
+    chat.push_back(ProbeTurn("user", kNextQuestion));
     between = MarkersAfterAnswer(chat_template.Render(chat, options), codec);
   } catch (const InputError&) {
     return at_end;

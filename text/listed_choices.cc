@@ -15,7 +15,7 @@ constexpr size_t kLetters = 26;
 std::string Letter(size_t index) { return {static_cast<char>('A' + index)}; }
 
 // Empty unless it is a list of texts and numbers.
-std::vector<std::string> Texts(const Json& list) {
+std::vector<std::string> ChoiceTexts(const Json& list) {
   std::vector<std::string> texts;
   if (!list.is_array()) return texts;
   for (const Json& item : list) {
@@ -40,12 +40,12 @@ std::optional<ListedChoices> ListedChoices::Of(const Json& row) {
     }
   }
   if (given.is_array()) {
-    listed.texts_ = Texts(given);
+    listed.texts_ = ChoiceTexts(given);
     for (size_t i = 0; i < std::min(given.size(), kLetters); ++i)
       listed.labels_.push_back(Letter(i));
   } else if (given.contains("text")) {
-    listed.texts_ = Texts(given["text"]);
-    listed.labels_ = Texts(Member(given, "label"));
+    listed.texts_ = ChoiceTexts(given["text"]);
+    listed.labels_ = ChoiceTexts(Member(given, "label"));
   } else if (given.is_object()) {
     Json texts = Json::array();
     for (const auto& entry : given.items()) {
@@ -53,7 +53,7 @@ std::optional<ListedChoices> ListedChoices::Of(const Json& row) {
       listed.labels_.push_back(entry.key());
       texts.push_back(entry.value());
     }
-    listed.texts_ = Texts(texts);
+    listed.texts_ = ChoiceTexts(texts);
   }
   if (listed.texts_.size() < 2 || listed.texts_.size() != listed.labels_.size())
     return std::nullopt;

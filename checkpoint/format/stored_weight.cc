@@ -25,7 +25,8 @@ constexpr std::array kActivationEndings = {
 constexpr std::array kOpeners = {OpenUnscaled, OpenNvfp4, OpenMxfp4,         OpenFp8,
                                  OpenGptq,     OpenAwq,   OpenPackedIntegers};
 
-std::unique_ptr<WeightCodec> Open(const StoredWeight& stored, const Quantization& quantization) {
+std::unique_ptr<WeightCodec> OpenWeight(const StoredWeight& stored,
+                                        const Quantization& quantization) {
   const Schemes schemes = SchemesOf(quantization);
   if (schemes.empty() && (stored.size() > 1 || !stored.contains(""))) {
     throw InputError("it is stored as ", Described(stored),
@@ -71,27 +72,27 @@ Tensor WiderActivationScale(const std::string& name, const Tensor& a, const Tens
 }
 
 std::vector<int64_t> DecodedShape(const StoredWeight& stored, const Quantization& quantization) {
-  return Open(stored, quantization)->DecodedShape();
+  return OpenWeight(stored, quantization)->DecodedShape();
 }
 
 Shapes StoredShapes(const StoredWeight& like, const Shape& decoded,
                     const Quantization& quantization) {
-  return Open(like, quantization)->ShapesFor(decoded);
+  return OpenWeight(like, quantization)->ShapesFor(decoded);
 }
 
 StoredWeight Resized(const StoredWeight& stored, const Shape& decoded,
                      const Quantization& quantization) {
-  return Open(stored, quantization)->Resized(decoded);
+  return OpenWeight(stored, quantization)->Resized(decoded);
 }
 
 StoredWeight SelectRows(const StoredWeight& stored, const Tensor& rows,
                         const Quantization& quantization) {
-  return Open(stored, quantization)->SelectRows(rows);
+  return OpenWeight(stored, quantization)->SelectRows(rows);
 }
 
 Tensor DecodeWeight(const StoredWeight& stored, const Quantization& quantization,
                     at::Device device) {
-  return Open(stored, quantization)->Decode(device);
+  return OpenWeight(stored, quantization)->Decode(device);
 }
 
 StoredWeight EncodeWeight(const Tensor& weight, const StoredWeight& like,
@@ -104,13 +105,13 @@ std::vector<StoredWeight> EncodeJoined(const std::vector<Tensor>& weights,
                                        const Quantization& quantization) {
   StoredWeight shared;
   for (const StoredWeight& like : likes)
-    shared.merge(Open(like, quantization)->SharedScales(weights));
+    shared.merge(OpenWeight(like, quantization)->SharedScales(weights));
   for (size_t index = 0; index < likes.size(); ++index) {
     StoredWeight& like = likes[index];
     for (const auto& [ending, scale] : shared) {
       if (like.contains(ending)) like[ending] = scale.reshape(like[ending].sizes());
     }
-    like = Open(like, quantization)->Encode(weights[index]);
+    like = OpenWeight(like, quantization)->Encode(weights[index]);
   }
   return likes;
 }

@@ -79,7 +79,7 @@ void ReadShape(GgufModel& model) {
 }
 
 // Adds the tensor's role to those of its layer.
-void ReadTensor(const GgufTensor& tensor, GgufModel& model,
+void AddToModel(const GgufTensor& tensor, GgufModel& model,
                 std::map<int, std::set<GgufRole>>& roles) {
   const GgufPlace place = PlaceOfTensor(tensor.name);
   if (place.layer >= model.layers + model.mtp_layers)
@@ -150,7 +150,7 @@ GgufModel::GgufModel(std::vector<GgufPart> given) : parts(std::move(given)) {
   for (const GgufPart& part : parts) {
     for (const GgufTensor& tensor : part.header.tensors)
       AtPlace(Concat(part.path, ": tensor ", Excerpt(tensor.name)),
-              [&] { ReadTensor(tensor, *this, roles); });
+              [&] { AddToModel(tensor, *this, roles); });
   }
   for (const auto& [layer, own] : roles) {
     if (own.size() < 2) {

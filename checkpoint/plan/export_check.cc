@@ -66,15 +66,6 @@ bool Holds(const Checkpoint& saved, const Variant& variant) {
   });
 }
 
-// Such a plan takes those experts from the checkpoint itself, so it cannot vouch for them.
-bool HasFitted(const Plan& plan) {
-  return std::ranges::any_of(plan.layers, [](const auto& layer) {
-    return std::ranges::any_of(layer.second.experts, [](const PlannedExpert& expert) {
-      return std::holds_alternative<Fitted>(expert);
-    });
-  });
-}
-
 }  // namespace
 
 bool CanBeExportedAgain(const Path& folder, const Variant& variant) {
@@ -83,6 +74,7 @@ bool CanBeExportedAgain(const Path& folder, const Variant& variant) {
     if (Holds(saved, variant)) return true;
     const auto source = std::make_shared<const Checkpoint>(variant.checkpoint().folder());
     Plan plan = ReadPlan(folder / kPlanFile, source->config());
+    // A plan takes fitted experts from the checkpoint itself, so it cannot vouch for them.
     return !HasFitted(plan) && Holds(saved, Variant(source, std::move(plan)));
   } catch (const InputError&) {
     return false;

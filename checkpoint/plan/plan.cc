@@ -244,4 +244,12 @@ void RequireStockLayoutFits(const Plan& plan, const ModelConfig& config) {
   }
 }
 
+bool HasFitted(const Plan& plan) {
+  return std::ranges::any_of(plan.layers, [](const auto& layer) {
+    return std::ranges::any_of(layer.second.experts, [](const PlannedExpert& expert) {
+      return std::holds_alternative<Fitted>(expert);
+    });
+  });
+}
+
 }  // namespace winnow

@@ -65,4 +65,7 @@ inline int WidthOf(const LayerPlan& plan, const ModelConfig& config) {
   return plan.width > 0 ? plan.width : config.expert_width;
 }
 
+// Returns whether any expert of the plan is Fitted.
+bool HasFitted(const Plan& plan);
+
 }  // namespace winnow

@@ -24,15 +24,6 @@ constexpr const char* kOwnExportKey = "checkpoint_fingerprint";
 
 std::string HashOf(const Json& plan) { return Sha256(SortedJson(plan).dump()); }
 
-bool HasFitted(const Plan& plan) {
-  for (const auto& [layer, own] : plan.layers) {
-    for (const PlannedExpert& expert : own.experts) {
-      if (std::holds_alternative<Fitted>(expert)) return true;
-    }
-  }
-  return false;
-}
-
 bool Narrows(const Plan& plan) {
   return std::ranges::any_of(plan.layers, [](const auto& layer) { return layer.second.width > 0; });
 }

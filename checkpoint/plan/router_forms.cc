@@ -7,12 +7,12 @@
 namespace winnow {
 namespace {
 
-std::string FullName(const Checkpoint& checkpoint, int layer) {
+std::string RouterName(const Checkpoint& checkpoint, int layer) {
   return checkpoint.inventory().InBlock(layer, checkpoint.layout().router);
 }
 
 StoredWeight Original(const Checkpoint& checkpoint, int layer) {
-  return FindWeight(checkpoint.shards(), FullName(checkpoint, layer),
+  return FindWeight(checkpoint.shards(), RouterName(checkpoint, layer),
                     checkpoint.config().quantization);
 }
 
@@ -30,7 +30,7 @@ StoredWeight PlannedRouter(const Checkpoint& checkpoint, int layer, const LayerP
   std::vector<int> rows;
   rows.reserve(plan.slots.size());
   for (const Slot& slot : plan.slots) rows.push_back(slot.router_row);
-  return AtPlace(Concat(checkpoint.folder(), ": the router ", FullName(checkpoint, layer)), [&] {
+  return AtPlace(Concat(checkpoint.folder(), ": the router ", RouterName(checkpoint, layer)), [&] {
     StoredWeight selected = SelectRows(Original(checkpoint, layer), Indices(rows), quantization);
     if (!plan.router.defined()) return selected;
     // A stored plan has a router for every layer, even for one that its repair left as it was.
@@ -59,7 +59,7 @@ NamedTensors StoredRouter(const Variant& variant, int layer) {
 void RequireRoutersFit(const Checkpoint& checkpoint, int64_t slots) {
   const ModelConfig& config = checkpoint.config();
   for (const int layer : config.moe_layers) {
-    AtPlace(Concat(checkpoint.folder(), ": the router ", FullName(checkpoint, layer)), [&] {
+    AtPlace(Concat(checkpoint.folder(), ": the router ", RouterName(checkpoint, layer)), [&] {
       StoredShapes(OriginalMatrix(checkpoint, layer), {slots, config.hidden}, config.quantization);
     });
   }

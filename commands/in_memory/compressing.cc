@@ -55,7 +55,10 @@ Statistics CalibrateInMemory(const OpenModel& model, std::vector<SourceSpec> dat
 }
 
 void SaveStatistics(const Statistics& statistics, const Path& path, bool force) {
-  CheckOutput(CalibrateRequest{.out = path, .force = force});
+  CalibrateRequest request;
+  request.out = path;
+  request.force = force;
+  CheckOutput(request);
   WriteStatistics(statistics, path);
 }
 

@@ -63,7 +63,8 @@ std::vector<TaskSpec> ReadTaskSpecs(const ConfigNode& node, int max_new_tokens) 
                    "max_new_tokens", "benchmark"});
   std::vector<TaskSpec> specs;
   for (const ConfigNode& item : node.Items()) {
-    TaskSpec& spec = specs.emplace_back(TaskSpec{sources[specs.size()]});
+    TaskSpec& spec = specs.emplace_back();
+    spec.source = sources[specs.size() - 1];
     spec.format = ReadFormat(item);
     for (const ConfigNode& stop : item["stop"].Items()) spec.bounds.stop.push_back(stop.Text());
     spec.bounds.keep_reasoning = item["keep_reasoning"].Flag(false);

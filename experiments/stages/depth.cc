@@ -15,7 +15,7 @@ namespace {
 constexpr const char* kAnswers = "depth/answers.jsonl";
 
 // What makes the file of answers fit to be scored by someone else.
-Json LabelsOf(const RunVariant& variant, const QuestionGraph& graph) {
+Json DepthLabelsOf(const RunVariant& variant, const QuestionGraph& graph) {
   Json labels = Json::array();
   for (const Question& question : graph.questions) {
     labels.push_back({{"model", variant.result.name},
@@ -52,7 +52,7 @@ std::vector<std::optional<double>> Judged(Run& run, const RunVariant& variant, c
   const std::vector<Row> rows =
       EncodeJudging(graph, variant.depth_answers, owner.codec(), owner.config());
   const Json inputs = {judge.identity, FingerprintOf(rows),
-                       Sha256(DumpLine(LabelsOf(variant, graph)))};
+                       Sha256(DumpLine(DepthLabelsOf(variant, graph)))};
   const auto score = [&](const Path& path) {
     WriteJudgedScores(path, graph, variant.result.name, rows,
                       run.DecoderFor(judge.name, judge.variant), run.folder.savepoint());
@@ -79,7 +79,7 @@ void AnswerQuestions(Run& run, RunVariant& variant) {
   const DepthSpec& spec = *run.experiment.depth;
   const std::vector<Tokens>& questions = run.TasksOf(variant).questions;
   std::vector<Completion> answers = run.Complete(variant, kAnswers, questions, spec.generation,
-                                                 LabelsOf(variant, run.opened.tasks.graph()));
+                                                 DepthLabelsOf(variant, run.opened.tasks.graph()));
   Codec& codec = run.opened.TokenizerOwner(variant.result.name).codec();
   for (Completion& answer : answers) {
     variant.depth_answers.push_back(codec.Decode(answer.ids, /*skip_special_tokens=*/true).value());

@@ -56,8 +56,8 @@ Product ChooseProduct(int64_t rows, const ExpertBank& bank, const Runtime& runti
 }
 
 // x [rows, depth] and `stack` [experts, columns, depth] give [rows, columns].
-Tensor Multiply(Product product, const Tensor& x, const Tensor& stack, const Tensor& ends,
-                const Runtime& runtime) {
+Tensor MultiplyGroups(Product product, const Tensor& x, const Tensor& stack, const Tensor& ends,
+                      const Runtime& runtime) {
   if (product == Product::kLibrary) return at::_grouped_mm(x, stack.transpose(1, 2), ends);
   const int64_t rows = x.size(0);
   const int64_t experts = stack.size(0);
@@ -185,9 +185,10 @@ Tensor RunExperts(const Tensor& x, const Routing& routing, const ExpertBank& ban
   const Tensor ends = product == Product::kLoop ? routing.ends.cpu() : routing.ends;
   // One name, so that each step frees the input of the last.
   Tensor rows = Spread(x, routing, runtime);
-  rows = Multiply(product, rows, bank.gate_up, ends, runtime);
+  rows = MultiplyGroups(product, rows, bank.gate_up, ends, runtime);
   rows = Gated(WithBiases(rows, bank.gate_up_bias, routing), bank.activation, runtime);
-  return WithBiases(Multiply(product, rows, bank.down, ends, runtime), bank.down_bias, routing);
+  return WithBiases(MultiplyGroups(product, rows, bank.down, ends, runtime), bank.down_bias,
+                    routing);
 }
 
 bool ExpertsWaitForHost(int64_t rows, const ExpertBank& bank, const Runtime& runtime) {

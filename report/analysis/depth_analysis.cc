@@ -26,11 +26,11 @@ class Average {
   int count_ = 0;
 };
 
-enum class Direction { kForward, kBackward };
+enum class GapDirection { kForward, kBackward };
 
 Discrepancy DiscrepancyOf(const QuestionGraph& graph, const std::vector<DepthAnswer>& answers,
-                          Direction direction) {
-  const bool forward = direction == Direction::kForward;
+                          GapDirection direction) {
+  const bool forward = direction == GapDirection::kForward;
   const auto score = [&](size_t node) { return answers[graph.nodes[node].question].score; };
   std::vector<Average> neighbours(graph.nodes.size());
   for (size_t node = 0; node < graph.nodes.size(); ++node) {
@@ -113,8 +113,8 @@ void AddRow(DepthTable& table, const std::string& name, const std::vector<DepthC
 DepthSummary SummarizeDepth(const QuestionGraph& graph, const std::vector<DepthAnswer>& answers) {
   return {MeansByDepth(graph, answers, &DepthAnswer::min_k),
           MeansByDepth(graph, answers, &DepthAnswer::score),
-          DiscrepancyOf(graph, answers, Direction::kForward),
-          DiscrepancyOf(graph, answers, Direction::kBackward)};
+          DiscrepancyOf(graph, answers, GapDirection::kForward),
+          DiscrepancyOf(graph, answers, GapDirection::kBackward)};
 }
 
 std::vector<const VariantResult*> DepthVariants(const Results& results) {

@@ -39,8 +39,8 @@ std::vector<double> PooledValues(const VariantFigures& contender, const std::str
 }
 
 // Adds a row to the table under the violins, unless no contender has a value for it.
-void AddRow(ViolinSheet& sheet, std::string_view heading,
-            const std::function<std::string(const VariantFigures&)>& cell) {
+void AddPerplexityRow(ViolinSheet& sheet, std::string_view heading,
+                      const std::function<std::string(const VariantFigures&)>& cell) {
   const auto has_value = [&](const VariantFigures* contender) { return !cell(*contender).empty(); };
   if (std::none_of(sheet.contenders.begin(), sheet.contenders.end(), has_value)) return;
   sheet.headings.emplace_back(heading);
@@ -50,7 +50,7 @@ void AddRow(ViolinSheet& sheet, std::string_view heading,
 }
 
 void AddMetricRow(ViolinSheet& sheet, const Metric& metric, const std::string& source) {
-  AddRow(sheet, metric.heading, [&](const VariantFigures& contender) {
+  AddPerplexityRow(sheet, metric.heading, [&](const VariantFigures& contender) {
     const std::optional<Estimate> estimate = contender.Get(metric, source);
     return estimate ? metric.Format(estimate->value) : "";
   });
@@ -59,7 +59,7 @@ void AddMetricRow(ViolinSheet& sheet, const Metric& metric, const std::string& s
 // What a reader needs beside cross perplexity, which misleads on its own.
 void AddTable(ViolinSheet& sheet, const Results& results, const std::string& source,
               const Form& form) {
-  AddRow(sheet, "n", [&](const VariantFigures& contender) {
+  AddPerplexityRow(sheet, "n", [&](const VariantFigures& contender) {
     return std::to_string(sheet.columns[&contender].sorted.size());
   });
   Metric median = form.metric;
@@ -77,11 +77,11 @@ void AddTable(ViolinSheet& sheet, const Results& results, const std::string& sou
       sheet.notes.push_back("KL is measured on the text " + text->name + ".");
     }
   }
-  AddRow(sheet, "Size",
-         [](const VariantFigures& contender) { return SizeText(contender.first()); });
+  AddPerplexityRow(sheet, "Size",
+                   [](const VariantFigures& contender) { return SizeText(contender.first()); });
   if (HasActiveParameters(results)) {
-    AddRow(sheet, "Active",
-           [](const VariantFigures& contender) { return ActiveText(contender.first()); });
+    AddPerplexityRow(sheet, "Active",
+                     [](const VariantFigures& contender) { return ActiveText(contender.first()); });
   }
   if (std::any_of(sheet.contenders.begin(), sheet.contenders.end(),
                   [](const VariantFigures* contender) { return IsCompact(contender->first()); })) {

@@ -18,8 +18,8 @@ constexpr double kMarkerPitch = 13;  // pixels
 constexpr double kWidestRow = 1000;
 
 // Each size of n-gram has a cell, in which the contenders stand side by side.
-void DrawPanel(Svg& svg, const PlotArea& area, const VariantList& contenders,
-               const std::string& source, const Results& results) {
+void DrawDiversityPanel(Svg& svg, const PlotArea& area, const VariantList& contenders,
+                        const std::string& source, const Results& results) {
   const auto count = static_cast<double>(contenders.size());
   for (size_t size = 0; size < kMetrics.size(); ++size) {
     const double left = static_cast<double>(size) - 0.5;
@@ -79,7 +79,7 @@ std::optional<Figure> DrawDiversity(const Analysis& analysis, const std::string&
                            .x_title = "N-gram size",
                            .y_title = "N-gram diversity",
                            .draw = [panel, &source, &results](Svg& svg, const PlotArea& area) {
-                             DrawPanel(svg, area, panel.contenders, source, results);
+                             DrawDiversityPanel(svg, area, panel.contenders, source, results);
                            }});
   }
   grid.max_columns = std::max<size_t>(2, static_cast<size_t>(kWidestRow / grid.panel_width));

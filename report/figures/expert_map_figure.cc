@@ -22,8 +22,8 @@ constexpr size_t kFirstLightStep = 5;
 constexpr size_t kUnknownStep = kRamp.size();  // of an expert without a saliency
 constexpr std::string_view kUnknownColour = "#c4c4c4";
 
-constexpr double kWidestRow = 1024;    // pixels
-constexpr double kNumberedWidth = 16;  // a cell this wide shows its expert's number
+constexpr double kWidestMapRow = 1024;  // pixels
+constexpr double kNumberedWidth = 16;   // a cell this wide shows its expert's number
 
 size_t StepOf(const LayerSaliency& layer, int expert) {
   if (layer.relative.empty() || std::isnan(layer.relative[expert])) return kUnknownStep;
@@ -42,7 +42,7 @@ struct CellSize {
 };
 
 CellSize CellSizeFor(int experts) {
-  const double width = std::min(std::max(std::floor(kWidestRow / experts), 1.0),
+  const double width = std::min(std::max(std::floor(kWidestMapRow / experts), 1.0),
                                 std::max(kNumberedWidth, std::floor(256.0 / experts)));
   return {width, width >= kNumberedWidth ? 16.0 : 10.0};
 }
@@ -169,7 +169,7 @@ PlotAxis CountAxis(int experts) {
   return axis;
 }
 
-std::string Note(bool has_saliency, bool has_plans, const CellSize& size) {
+std::string MapNote(bool has_saliency, bool has_plans, const CellSize& size) {
   std::string note =
       has_saliency ? "Colour is the original's REAP saliency relative to its layer, since saliency "
                      "grows with depth. Each row is sorted by it."
@@ -199,9 +199,9 @@ Figures ExpertMapFigures(const Analysis& analysis) {
   PlotGrid grid{.panel_width = size.width * results.experts,
                 .panel_height = size.pitch * static_cast<double>(layers.size()),
                 .fixed_size = true,
-                .notes = {Note(has_saliency, !planned.empty(), size)},
+                .notes = {MapNote(has_saliency, !planned.empty(), size)},
                 .description = "Saliency by layer and expert, with what was dropped or merged."};
-  grid.max_columns = std::max<size_t>(1, static_cast<size_t>(kWidestRow / grid.panel_width));
+  grid.max_columns = std::max<size_t>(1, static_cast<size_t>(kWidestMapRow / grid.panel_width));
   if (has_saliency) {
     grid.colour_bar.title = "Saliency over the layer's median";
     for (size_t step = 0; step < kRamp.size(); ++step) {

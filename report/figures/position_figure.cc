@@ -15,8 +15,8 @@ namespace winnow {
 namespace {
 
 constexpr double kFewPrompts = 5;  // a mean of fewer is drawn faintly
-constexpr size_t kMostInPanel = 7;
-constexpr size_t kMaxColumns = 3;
+constexpr size_t kMostCurvesInPanel = 7;
+constexpr size_t kMostPanelColumns = 3;
 constexpr double kMarkersPerLine = 5;
 
 // The points before the first that few prompts reach.
@@ -119,7 +119,7 @@ PlotAxis PositionAxis(size_t length) {
   return axis;
 }
 
-std::string Note(const VariantList& contenders, size_t length) {
+std::string PositionNote(const VariantList& contenders, size_t length) {
   return absl::StrCat(
       "The JSD between the original's next-token distribution and a variant's, each on its own "
       "completion: the mean over the prompts for which both reach the position, which the strip "
@@ -157,14 +157,15 @@ std::optional<Figure> DrawPositions(const Analysis& analysis, const std::string&
 
   const PlotAxis x = PositionAxis(length);
   const std::vector<ContenderPanel> panels =
-      PanelsByRatio(contenders, analysis.results, kMostInPanel);
-  PlotGrid grid{.max_columns = PanelsPerRow(panels.size(), kMaxColumns),
-                .panel_width = panels.size() > 2 ? 320.0 : 420.0,
-                .panel_height = 220,
-                .legend = ContenderLegend(contenders, analysis.results,
-                                          {VariantKind::kCompressed, VariantKind::kOutside}),
-                .notes = {Note(contenders, length) + PromptSourceNote(analysis.results, source)},
-                .description = "Jensen-Shannon divergence by position in the completion."};
+      PanelsByRatio(contenders, analysis.results, kMostCurvesInPanel);
+  PlotGrid grid{
+      .max_columns = PanelsPerRow(panels.size(), kMostPanelColumns),
+      .panel_width = panels.size() > 2 ? 320.0 : 420.0,
+      .panel_height = 220,
+      .legend = ContenderLegend(contenders, analysis.results,
+                                {VariantKind::kCompressed, VariantKind::kOutside}),
+      .notes = {PositionNote(contenders, length) + PromptSourceNote(analysis.results, source)},
+      .description = "Jensen-Shannon divergence by position in the completion."};
   // Each row of panels has a row of strips under it.
   std::vector<PlotPanel> strips;
   for (const ContenderPanel& panel : panels) {

@@ -35,8 +35,8 @@ std::string AxisTitle(const Results& results, int layer, size_t component) {
 }
 
 // The original's points are larger, so that they show around an expert that has not moved.
-void DrawPanel(Svg& svg, const PlotArea& area, const VariantResult& variant, int layer,
-               const Results& results) {
+void DrawSubspacePanel(Svg& svg, const PlotArea& area, const VariantResult& variant, int layer,
+                       const Results& results) {
   const VariantResult& original = results.variants.front();
   const double radius = results.experts > 64 ? 2 : 2.8;
   SvgPath before;
@@ -98,9 +98,10 @@ Figures SubspaceFigures(const Analysis& analysis) {
            .y = LinearAxis(y.least, y.most, {.max_labels = 6}),
            .x_title = AxisTitle(results, layer, 0),
            .y_title = AxisTitle(results, layer, 1),
-           .draw = [variant, layer, &results](
-                       Svg& svg,
-                       const PlotArea& area) { DrawPanel(svg, area, *variant, layer, results); },
+           .draw =
+               [variant, layer, &results](Svg& svg, const PlotArea& area) {
+                 DrawSubspacePanel(svg, area, *variant, layer, results);
+               },
            // With a single variant, the layers stand side by side.
            .starts_row = shown.size() > 1 && variant == shown.front()});
     }

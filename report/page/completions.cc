@@ -69,8 +69,8 @@ std::string Card(const Answer& answer, const Results& results) {
   return AnswerCard(*answer.variant, results, flags, facts, completion.text);
 }
 
-ListedSample Listed(const AnsweredPrompt& prompt, const SourceResult& source,
-                    const Results& results) {
+ListedSample ListedCompletion(const AnsweredPrompt& prompt, const SourceResult& source,
+                              const Results& results) {
   std::string summary;
   for (const RegisteredMetric& metric : results.answer_metrics) {
     const auto count = std::ranges::count_if(
@@ -95,7 +95,8 @@ std::string CompletionsSection(const Results& results, size_t bytes) {
     const std::vector<AnsweredPrompt> prompts = WorstFirst(results, source);
     html += TextElement("h3", "", SourceTitle(source)) +
             SampleList(
-                prompts.size(), [&](size_t rank) { return Listed(prompts[rank], source, results); },
+                prompts.size(),
+                [&](size_t rank) { return ListedCompletion(prompts[rank], source, results); },
                 bytes / results.variants.front().prompts.size(), "completions.csv");
   }
   if (html.empty()) return "";

@@ -28,7 +28,7 @@ std::vector<size_t> MostLostFirst(const Results& results, const SourceResult& so
   return order;
 }
 
-ListedSample Listed(size_t index, const SourceResult& source, const Results& results) {
+ListedSample ListedMark(size_t index, const SourceResult& source, const Results& results) {
   ListedSample sample{source.ids[index],
                       Concat(source.prompts[index], "\n\nReference: ", source.references[index])};
   int wrong = 0;
@@ -55,7 +55,7 @@ std::string MarksSection(const Results& results, size_t bytes) {
     const std::vector<size_t> order = MostLostFirst(results, source);
     html += TextElement("h3", "", SourceTitle(source)) +
             SampleList(
-                order.size(), [&](size_t rank) { return Listed(order[rank], source, results); },
+                order.size(), [&](size_t rank) { return ListedMark(order[rank], source, results); },
                 bytes / std::ranges::count_if(results.sources, HasAnswers), "marks.csv");
   }
   if (html.empty()) return "";

@@ -14,7 +14,7 @@ namespace winnow {
 namespace {
 
 constexpr double kNarrowestSpan = 0.04;  // decades, so that equal values have an axis too
-constexpr double kMargin = 0.04;         // of the span
+constexpr double kAxisMargin = 0.04;     // of the span
 constexpr double kLabelSize = 12;
 constexpr double kLabelOffset = 8;  // from the plot to the labels on its left
 constexpr ShapeStyle kTickMark{.stroke = kInkColour, .stroke_width = 0.8};
@@ -146,7 +146,7 @@ PlotAxis LogarithmicAxis(double least, double most) {
   if (low - std::floor(low) < reach && reach < 1) low = std::floor(low);
   if (std::ceil(high) - high < reach / 2 && reach < 1) high = std::ceil(high);
 
-  const double margin = kMargin * (high - low);
+  const double margin = kAxisMargin * (high - low);
   PlotAxis axis{.low = low - margin, .high = high + margin, .logarithmic = true};
   if (axis.high - axis.low < 0.95) {
     AddEvenTicks(axis);
@@ -171,7 +171,7 @@ PlotAxis LinearAxis(double least, double most, const LinearAxisOptions& options)
     if (!options.from_zero) low -= room;
     high += room;
   }
-  const double margin = std::min(kMargin * (high - low), kLargest);
+  const double margin = std::min(kAxisMargin * (high - low), kLargest);
   PlotAxis axis{.low = options.from_zero ? 0 : std::max(low - margin, -kLargest),
                 .high = std::min(high + margin, kLargest)};
 

@@ -8,7 +8,7 @@ namespace winnow {
 namespace {
 
 constexpr TextStyle kLabel{.size = 12, .anchor = TextAnchor::kStart};
-constexpr double kLineHeight = 19;
+constexpr double kLegendLineHeight = 19;
 constexpr double kSampleWidth = 24;
 constexpr double kLabelStart = kSampleWidth + 6;
 constexpr double kEntryGap = 18;
@@ -42,14 +42,14 @@ double DrawLegend(Svg& svg, std::span<const LegendEntry> entries, SvgPoint corne
     const std::string label = lines.empty() ? "" : lines.front();
     const double entry_width = kLabelStart + TextWidth(label, kLabel.size);
     if (at.x > corner.x && at.x + entry_width > corner.x + width) {
-      at = {corner.x, at.y + kLineHeight};
+      at = {corner.x, at.y + kLegendLineHeight};
     }
-    DrawSample(svg, entry, {at.x, at.y + kLineHeight / 2});
-    svg.Text({at.x + kLabelStart, at.y + kLineHeight / 2 + 4}, label, kLabel);
+    DrawSample(svg, entry, {at.x, at.y + kLegendLineHeight / 2});
+    svg.Text({at.x + kLabelStart, at.y + kLegendLineHeight / 2 + 4}, label, kLabel);
     at.x += entry_width + kEntryGap;
   }
   svg.EndGroup();
-  return at.y + kLineHeight;
+  return at.y + kLegendLineHeight;
 }
 
 double DrawColourBar(Svg& svg, const ColourBar& bar, SvgPoint corner) {

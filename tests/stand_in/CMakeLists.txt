@@ -6,6 +6,7 @@ target_link_libraries(stand_in PUBLIC LibTorch)
 # It registers itself, so a program that links it refers to none of its symbols.
 target_link_options(stand_in PRIVATE LINKER:--no-undefined INTERFACE LINKER:--no-as-needed)
 set_target_properties(stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+winnow_compile_by_folder(stand_in)
 add_dependencies(tests stand_in)
 
 winnow_tests(stand_in_tests stand_in .)

@@ -46,7 +46,7 @@ void Rename(Json& object, const std::string& from, const std::string& to) {
 
 // Arrow gives every turn the keys of all the others, as nulls, and does the same within the calls.
 // No other writer puts 'tool_calls' in a user's turn.
-bool IsFilledByArrow(const Json& turns) {
+bool AreTurnsFilledByArrow(const Json& turns) {
   return std::any_of(turns.begin(), turns.end(), [](const Json& turn) {
     return turn.is_object() && turn.contains("tool_calls") && turn["tool_calls"].is_null() &&
            (Member(turn, "role") == "user" || Member(turn, "from") == "human");
@@ -206,7 +206,7 @@ bool IsUnknownKey(const std::string& key) {
 
 Json CanonicalTurns(const Json& turns, const std::string& field) {
   if (!turns.is_array()) throw InputError("'", field, "' must be a list, not ", Excerpt(turns));
-  const bool is_filled = IsFilledByArrow(turns);
+  const bool is_filled = AreTurnsFilledByArrow(turns);
   Json canonical = Json::array();
   for (size_t i = 0; i < turns.size(); ++i) {
     AtPlace(absl::StrCat(field, "[", i, "]"),

@@ -22,7 +22,8 @@ constexpr char kAnswer[] = R"({"role": "assistant", "content": "a"})";
 constexpr char kReasoned[] = R"({"role": "assistant", "content": "a", "reasoning": "a"})";
 constexpr char kTagged[] = R"({"role": "assistant", "content": "<think>a</think>a"})";
 constexpr char kResult[] = R"({"role": "tool", "content": "a"})";
-constexpr char kCall[] = R"({"role": "assistant", "tool_calls": {"name": "f", "args": {"x": 1}}})";
+constexpr char kProbeCall[] =
+    R"({"role": "assistant", "tool_calls": {"name": "f", "args": {"x": 1}}})";
 constexpr char kTwoCalls[] =
     R"({"role": "assistant", "tool_calls": [{"name": "f"}, {"name": "f"}]})";
 constexpr char kReasonedCall[] =
@@ -134,7 +135,7 @@ class FormFinder {
                              &ChatForm::needs_ids, &ChatForm::bare_calls}) {
       forms = Varied(forms, trait);
     }
-    Choose(forms, {{kUser, kCall}, {kUser, kCall, kResult, kAnswer}});
+    Choose(forms, {{kUser, kProbeCall}, {kUser, kProbeCall, kResult, kAnswer}});
     Try(&ChatForm::one_call_a_turn, {{kUser, kTwoCalls, kResult, kResult}});
   }
 

@@ -40,7 +40,7 @@ void SortMarks(Characters& characters) {
 }
 
 // Orders the decomposed characters, composes them if `options` say so, and moves them to `text`.
-void Flush(Characters& pending, utf8proc_option_t options, std::string& text) {
+void FlushPending(Characters& pending, utf8proc_option_t options, std::string& text) {
   if (pending.size() > 1) {
     SortMarks(pending);
     pending.resize(utf8proc_normalize_utf32(pending.data(), pending.size(), options));
@@ -58,16 +58,16 @@ std::string NormalForm(std::string_view text) {
   for (size_t offset = 0; offset < text.size();) {
     const char32_t character = NextCharacter(text, offset);
     if (character < 0x80) {  // ASCII combines with nothing before it.
-      Flush(pending, options, normalized);
+      FlushPending(pending, options, normalized);
       pending.push_back(character);
     } else if (IsLeftUnnormalized(character)) {
-      Flush(pending, options, normalized);
+      FlushPending(pending, options, normalized);
       AppendCharacter(character, normalized);
     } else {
       AppendDecomposed(character, options, pending);
     }
   }
-  Flush(pending, options, normalized);
+  FlushPending(pending, options, normalized);
   return normalized;
 }
 

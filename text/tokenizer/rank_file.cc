@@ -14,7 +14,7 @@
 namespace winnow {
 namespace {
 
-constexpr int64_t kMostMebibytes = 64;
+constexpr int64_t kMostRankFileMebibytes = 64;
 
 struct Entry {
   std::string bytes;
@@ -41,9 +41,9 @@ Entry ParseLine(absl::string_view text) {
 }
 
 std::vector<Entry> ReadEntries(const Path& path) {
-  const std::string text =
-      absl::StrReplaceAll(absl::StripPrefix(ReadAtMost(path, kMostMebibytes), "\xEF\xBB\xBF"),
-                          {{"\r\n", "\n"}, {"\r", "\n"}});
+  const std::string text = absl::StrReplaceAll(
+      absl::StripPrefix(ReadAtMost(path, kMostRankFileMebibytes), "\xEF\xBB\xBF"),
+      {{"\r\n", "\n"}, {"\r", "\n"}});
   std::vector<Entry> entries;
   int number = 0;
   for (const absl::string_view line : absl::StrSplit(text, '\n')) {

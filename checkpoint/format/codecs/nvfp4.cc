@@ -9,7 +9,7 @@
 namespace winnow {
 namespace {
 
-constexpr int64_t kBlock = 16;
+constexpr int64_t kNvfp4Block = 16;
 // The largest value under a global scale of 1.
 constexpr double kRange = kLargestFp4 * kLargestFp8;
 constexpr double kLeastFp8 = 1.0 / 512;
@@ -28,7 +28,7 @@ class Nvfp4 : public WeightCodec {
   Nvfp4(const StoredWeight& stored, Dialect dialect) : WeightCodec(stored), dialect_(dialect) {
     if (codes().scalar_type() != at::kByte || scales().scalar_type() != at::kFloat8_e4m3fn ||
         !IsPlainType(global()) || global().numel() != 1 || scales().dim() != 2 ||
-        codes().sizes() != Shape{scales().size(0), scales().size(1) * kBlock / 2}) {
+        codes().sizes() != Shape{scales().size(0), scales().size(1) * kNvfp4Block / 2}) {
       throw InputError("it is stored as ", Described(stored), "; NVFP4 is a uint8 matrix with a ",
                        "float8_e4m3fn scale for every 8 bytes of a row, and one global scale");
     }
@@ -37,20 +37,20 @@ class Nvfp4 : public WeightCodec {
   Shape DecodedShape() const override { return {codes().size(0), 2 * codes().size(1)}; }
 
   Shapes ShapesFor(const Shape& decoded) const override {
-    RequireMultiple(decoded[1], "columns", kBlock, "NVFP4");
+    RequireMultiple(decoded[1], "columns", kNvfp4Block, "NVFP4");
     return {{dialect_.codes, {decoded[0], decoded[1] / 2}},
-            {"_scale", {decoded[0], decoded[1] / kBlock}},
+            {"_scale", {decoded[0], decoded[1] / kNvfp4Block}},
             {dialect_.global, global().sizes().vec()}};
   }
 
   Tensor Decode(at::Device device) const override {
     Tensor values = DecodeFp4(Uploaded(codes(), device)).to(at::kFloat);
-    values.unflatten(1, {-1, kBlock}).mul_(Steps(Uploaded(scales(), device)));
+    values.unflatten(1, {-1, kNvfp4Block}).mul_(Steps(Uploaded(scales(), device)));
     return values;
   }
 
   StoredWeight Encode(const Tensor& weight) const override {
-    const Tensor blocks = weight.to(at::kFloat).contiguous().unflatten(1, {-1, kBlock});
+    const Tensor blocks = weight.to(at::kFloat).contiguous().unflatten(1, {-1, kNvfp4Block});
     const Tensor largest = blocks.abs().amax(2);
     const Tensor own = (largest / (kLargestFp4 * Factor()))
                            .masked_fill_(largest == 0, 1)
