@@ -1,9 +1,5 @@
 """Runs the chosen parts, prints the tables and writes the JSON."""
 
-import dataclasses
-import datetime
-import json
-import os
 import shlex
 import sys
 
@@ -13,31 +9,15 @@ from bench.errors import InputError, Unsupported, WinnowFailed
 from bench.export import time_export
 from bench.jobs import Jobs
 from bench.kernels import time_kernel_peers, time_kernels
-from bench.machine import inspect_machine, versions
 from bench.options import Options, parse_options
-from bench.process import run_winnow, say
+from bench.process import say
 from bench.results import JOB_TITLES, WINNOW, NotRun, Results
-from bench.setting import Shape
+from bench.run import start_run, write_json
 from bench.tables import render
 
 
 def measure(options: Options, command: str) -> Results:
-    program = options.build / "winnow_bench"
-    printed = json.loads(run_winnow([program, "--print-shape", *options.shape_flags()])[0])
-    shape = Shape.parse(printed | {"model": options.model or printed["model"]})
-    runtime, hardware = inspect_machine(options, printed["device"], printed["dtype"])
-    results = Results(
-        {
-            "command": command,
-            "date": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-            "hardware": hardware,
-            "versions": versions(options),
-            "device": runtime.device,
-            "dtype": runtime.dtype,
-            "threads": runtime.threads,
-            "shape": dataclasses.asdict(shape),
-        }
-    )
+    shape, runtime, results = start_run(options, command)
     # Made first, so that bad data is refused before anything is timed.
     try:
         jobs = Jobs(options, shape, runtime, results) if "jobs" in options.only else None
@@ -80,10 +60,7 @@ def main(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return 130
     print(render(results), end="", flush=True)
-    partial = options.out.with_name(f".{options.out.name}.{os.getpid()}")
-    partial.write_text(json.dumps(results.to_json(), indent=2) + "\n")
-    partial.replace(options.out)
-    say(f"wrote {options.out}")
+    write_json(options.out, results.to_json())
     return 1 if results.failures else 0
 
 

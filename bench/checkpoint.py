@@ -57,16 +57,19 @@ def download(options: Options, model: str) -> None:
         run_winnow([options.build / "winnow", "score", model, "--data", data, "--out", out])
 
 
-def random_checkpoint(options: Options, shape: Shape, runtime: Runtime) -> Path:
+def random_checkpoint(
+    options: Options, shape: Shape, runtime: Runtime, hollow: bool = False
+) -> Path:
+    """If `hollow`, the weights are zeros that take no disk, and are no good for timing."""
     writer = ROOT / "bench" / "peers" / "random_model.py"
     key = fingerprint(dataclasses.replace(shape, tokens=0, rows=0, positions=0), writer.read_text())
-    folder = options.cache / f"random-{key}"
+    folder = options.cache / f"{'hollow' if hollow else 'random'}-{key}"
     function, log = "bench.peers.random_model:write", options.cache / "logs" / "random-model.log"
     try:
         failure = make_once(
             folder,
-            2 * shape.parameters,
-            lambda out: call(function, shape, runtime, out, log=log, runtime=runtime),
+            0 if hollow else 2 * shape.parameters,
+            lambda out: call(function, shape, runtime, hollow, out, log=log, runtime=runtime),
         )
     except Unsupported as error:
         raise Unsupported(f"{error}; --layers makes it smaller") from None

@@ -17,7 +17,7 @@ from bench.results import JOB_TITLES, WINNOW, JobTiming, NotRun, Results
 from bench.roster import obstacle
 from bench.setting import Runtime, Shape
 from bench.timing import Effort, Settings, median_time
-from bench.workload import FILES, Answer, Task, make_tasks
+from bench.workload import FILES, Answer, Task, make_tasks, write_ids
 
 ENGINES = {
     "transformers": "bench.peers.transformers_engine:TransformersEngine",
@@ -53,9 +53,7 @@ class Jobs:
 
     def run(self) -> None:
         ready = {peer: found for peer in ENGINES if (found := self.prepare_peer(peer))}
-        start = [str(self.options.build / "winnow"), "--version"]  # which warms its libraries too
-        seconds, _ = median_time(lambda: run_winnow(start), Effort(3, 0))
-        self.results.context["winnow_start_seconds"] = seconds
+        self.time_start()
         for task in self.tasks:
             timing, ours = self.time_winnow(task, WINNOW, self.runtime)
             self.results.jobs.append(timing)
@@ -67,12 +65,16 @@ class Jobs:
             for peer, (weights, settings) in ready.items():
                 self.time_peer(peer, weights, task, settings.get(task.job, {}), ours)
 
+    def time_start(self) -> None:
+        start = [str(self.options.build / "winnow"), "--version"]  # which warms its libraries too
+        seconds, _ = median_time(lambda: run_winnow(start), Effort(3, 0))
+        self.results.context["winnow_start_seconds"] = seconds
+
     def time_winnow(self, task: Task, name: str, runtime: Runtime) -> tuple[JobTiming, Answer]:
         say(f"timing {name}: {JOB_TITLES[task.job]}")
         read_through(self.checkpoint.folder)
         with tempfile.TemporaryDirectory() as scratch:
-            data, out = Path(scratch, FILES[task.job]), Path(scratch, "out")
-            data.write_text("".join(json.dumps({"input_ids": ids}) + "\n" for ids in task.rows))
+            data, out = write_ids(Path(scratch, FILES[task.job]), task.rows), Path(scratch, "out")
             flags = {
                 "calibrate": f"--for reap --max-length {task.longest} --data",
                 "score": "--data",

@@ -65,11 +65,11 @@ def read_benchmarks(entries: list[dict[str, Any]], results: Results) -> None:
         middle = statistics.median_low(entry["real_time"] for entry in group)
         entry = next(entry for entry in group if entry["real_time"] == middle)
         seconds = middle * SECONDS[entry["time_unit"]]
-        results.kernels.append(
-            KernelTiming(
-                work, by, seconds, entry.get("error"), entry.get("flops"), entry.get("bytes")
-            )
+        timing = KernelTiming(
+            work, by, seconds, entry.get("error"), entry.get("flops"), entry.get("bytes")
         )
+        timing.extra_device_bytes = int(entry["extra"]) if "extra" in entry else None
+        results.kernels.append(timing)
 
 
 def time_kernel_peers(options: Options, shape: Shape, runtime: Runtime, results: Results) -> None:

@@ -1,5 +1,6 @@
 #include "bench/layer_problems.h"
 
+#include "calibration/statistic.h"
 #include "model/layer.h"
 #include "ops/graph.h"
 #include "ops/linear.h"
@@ -49,9 +50,30 @@ double Flops(const KernelShape& shape, int64_t attended) {
                                    (weights + 2 * attended * shape.heads * shape.head_dim));
 }
 
-}  // namespace
+// Takes these statistics, as calibration does.
+MoeObserver ObserverOf(const std::vector<std::string>& names, const ProblemInputs& inputs) {
+  const KernelShape& shape = inputs.shape();
+  const MoeShape moe{static_cast<int>(shape.experts), static_cast<int>(shape.top_k),
+                     static_cast<int>(shape.hidden), static_cast<int>(shape.width), 1};
+  const auto totals = std::make_shared<std::map<std::string, Tensor>>();
+  std::vector<Registry<Statistic>::Instance> statistics;
+  for (const std::string& name : names) {
+    const Statistic& statistic = *statistics.emplace_back(StatisticRegistry().Make(name)).object;
+    for (const Field& field : statistic.fields(moe)) {
+      (*totals)[name + field.name] =
+          at::zeros(field.shape, inputs.runtime().options().dtype(at::kDouble));
+    }
+  }
+  return [=](const MoeBatch& batch) {
+    for (size_t i = 0; i < names.size(); ++i) {
+      const Statistic& statistic = *statistics[i].object;
+      Accumulators accumulators(statistic.fields(moe), *totals, names[i], shape.tokens);
+      statistic.Observe(batch, accumulators);
+    }
+  };
+}
 
-Problem LayerProblem(ProblemInputs& inputs) {
+Problem PassProblem(const std::vector<std::string>& statistics, ProblemInputs& inputs) {
   const KernelShape& shape = inputs.shape();
   const Runtime& runtime = inputs.runtime();
   std::vector<Tokens> sequences;
@@ -62,9 +84,7 @@ Problem LayerProblem(ProblemInputs& inputs) {
   const Batch batch({}, sequences, {}, config, runtime);
   const LayerWeights weights = RandomLayer(config, inputs);
   const Tensor input = inputs.Values({shape.tokens, shape.hidden});
-  const Tensor total = input.new_zeros({shape.experts}, at::kDouble);
-  const LayerPass pass{
-      .observer = [=](const MoeBatch& seen) { total.add_(seen.routed.gated_norm); }};
+  const LayerPass pass{.observer = ObserverOf(statistics, inputs)};
   const auto run = [=]() -> Problem::Results {
     const Tensor stream = input.clone();
     RunLayer(stream, batch, weights, pass, config, runtime);
@@ -73,6 +93,19 @@ Problem LayerProblem(ProblemInputs& inputs) {
   return {.run = run,
           .flops = Flops(shape, std::min(shape.tokens, shape.positions) / 2),
           .rounds_midway = true};
+}
+
+}  // namespace
+
+Problem LayerProblem(ProblemInputs& inputs) { return PassProblem({"count", "gated-norm"}, inputs); }
+
+Problem MergingLayerProblem(ProblemInputs& inputs) {
+  Problem problem =
+      PassProblem({"count", "gated-norm", "router-gram", "gated-output", "dense-output"}, inputs);
+  const KernelShape& shape = inputs.shape();
+  problem.flops +=
+      4.0 * static_cast<double>(shape.tokens * shape.experts * shape.hidden * shape.width);
+  return problem;
 }
 
 Problem LayerStepProblem(ProblemInputs& inputs) {

@@ -46,6 +46,15 @@ double CheckedError(const Case& c) {
   return error;
 }
 
+// Returns the most GPU memory that one call takes beyond its inputs.
+double ExtraBytes(const Problem& problem, at::DeviceIndex device) {
+  const auto allocated = [&] { return at::accelerator::getDeviceStats(device).allocated_bytes[0]; };
+  at::accelerator::resetPeakStats(device);
+  const int64_t before = allocated().current;
+  problem.run();
+  return static_cast<double>(allocated().peak - before);
+}
+
 void Measure(benchmark::State& state, const Case& c) {
   const bool gpu = c.runtime.device.is_cuda();
   const auto wait = [&] {
@@ -56,6 +65,7 @@ void Measure(benchmark::State& state, const Case& c) {
     ProblemInputs inputs(c.shape, c.runtime.arithmetic(), c.runtime);
     const Problem problem = c.make(inputs);
     problem.run();
+    if (gpu) state.counters["extra"] = ExtraBytes(problem, c.runtime.device.index());
     wait();
     TORCH_CHECK(KernelFallbacks().empty(), "a tuned kernel failed its check");
     // Several calls at a time keep a GPU's queue full, as a model does.
@@ -107,6 +117,7 @@ int RunBenchmarks(const BenchSetting& setting) {
   // A near tie in the router changes a token wholly, so a layer's error is shown but not judged.
   constexpr double kFinite = std::numeric_limits<double>::max();
   Register("layer", LayerProblem, Used::kInPasses, kFinite, setting);
+  Register("merging-layer", MergingLayerProblem, Used::kInPasses, kFinite, setting);
   Register("layer-step", LayerStepProblem, Used::kInSteps, kFinite, setting);
   if (benchmark::RunSpecifiedBenchmarks() == 0) return 2;  // the filter matches none
   return any_wrong ? 1 : 0;

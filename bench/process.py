@@ -57,6 +57,12 @@ def describe_exit(status: int) -> str:
 
 def run_winnow(command: Command, gpu: str | None = None) -> tuple[str, Peak]:
     """The standard output of one of winnow's programs, which must succeed with no fallback."""
+    output, _, peak = run_with_messages(command, gpu)
+    return output, peak
+
+
+def run_with_messages(command: Command, gpu: str | None = None) -> tuple[str, str, Peak]:
+    """As run_winnow(), with its standard error too."""
     if not os.access(command[0], os.X_OK):
         raise InputError(f"{command[0]}: is not built; `make bench` builds it")
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
@@ -71,7 +77,7 @@ def run_winnow(command: Command, gpu: str | None = None) -> tuple[str, Peak]:
         raise WinnowFailed(f"`{name}` {describe_exit(status)}: {messages}")
     if "failed its check" in messages:
         raise WinnowFailed(f"`{name}` fell back to a plain kernel: {messages}")
-    return output, peak
+    return output, messages, peak
 
 
 def call(function: str, *arguments: object, log: Path, runtime: Runtime | None = None) -> Outcome:

@@ -28,6 +28,7 @@ from winnow_moe.harness import WinnowLM
 
 from bench.tables import table
 from bench.trained_tokenizer import ROOT, prose_and_code
+from bench.workload import write_ids
 
 PROGRAM = Path(os.environ.get("WINNOW_BUILD", ROOT / "build")) / "winnow"
 DATA = ROOT / "experiments" / "configs" / "data"
@@ -54,7 +55,7 @@ def time_calls(model: str, scratch: Path, runs: int) -> Iterator[list[str]]:
     """A call's time includes loading the model, as a command's does."""
     text, prompts, out = scratch / "text.jsonl", DATA / "prompts.jsonl", scratch / "out" / "output"
     rows = winnow.tokenize(model, prose_and_code(), samples=16, max_length=256, pack=True)
-    text.write_text("".join(json.dumps({"input_ids": ids}) + "\n" for ids in rows))
+    write_ids(text, rows)
 
     def command(*words: str | Path) -> Work:
         line = [PROGRAM, words[0], model, *words[1:], "--out", out, "--quiet"]

@@ -99,6 +99,11 @@ def read_ids(path: Path, options: Options, checkpoint: Checkpoint) -> Rows:
     return [json.loads(line)["input_ids"] for line in printed.splitlines()]
 
 
+def write_ids(path: Path, rows: Rows) -> Path:
+    path.write_text("".join(json.dumps({"input_ids": ids}) + "\n" for ids in rows))
+    return path
+
+
 def random_ids(seed: str, count: int, length: int, vocabulary: int) -> Rows:
     draw = random.Random(seed)
     return [draw.choices(range(vocabulary), k=length) for _ in range(count)]

@@ -1,6 +1,7 @@
 """transformers' models of a given shape, with random weights made on the device."""
 
 import json
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -66,7 +67,20 @@ def randomize(name: str, weight: Tensor, layers: int) -> Tensor:
     return weight.normal_(std=scale * layers**-0.5 if "o_proj" in name else scale)
 
 
-def write(shape: Shape, runtime: Runtime, out: Path) -> Iterator[Path]:
+def save_hollow(weights: dict[str, Tensor], path: Path) -> None:
+    """Saves bfloat16 zeros of these shapes as a hole in the file, which takes no disk."""
+    header, end = {}, 0
+    for name, weight in weights.items():
+        begin, end = end, end + 2 * math.prod(weight.shape)
+        header[name] = {"dtype": "BF16", "shape": list(weight.shape), "data_offsets": [begin, end]}
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    with path.open("wb") as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        file.truncate(file.tell() + end)
+
+
+def write(shape: Shape, runtime: Runtime, hollow: bool, out: Path) -> Iterator[Path]:
     """A checkpoint in bfloat16 with no tokenizer, made and written one layer at a time."""
     device.start(runtime)
     config = make_config(shape)
@@ -78,6 +92,9 @@ def write(shape: Shape, runtime: Runtime, out: Path) -> Iterator[Path]:
         shards.setdefault(f"model-{part}.safetensors", {})[name] = weight
     out.mkdir()
     for file, weights in shards.items():
+        if hollow:
+            save_hollow(weights, out / file)
+            continue
         made = {
             name: randomize(
                 name, torch.empty_like(weight, device=runtime.device), shape.layers
