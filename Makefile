@@ -12,8 +12,8 @@ PYTHON = $(if $(filter :,$(SETUP)),python3,$(shell scripts/setup --print-environ
 RUN_PYTHON = WINNOW_BUILD=$(BUILD) PYTHONPATH="$(abspath $(BUILD))/python$${PYTHONPATH:+:$$PYTHONPATH}" "$(PYTHON)"
 PYTEST = $(RUN_PYTHON) -m pytest
 
-.PHONY: build python stubs demo test test-slow bench bench-python bench-tokenizer gpu-check lint fuzz \
-        configure test-programs
+.PHONY: build python stubs demo test test-slow bench bench-python bench-targets bench-tokenizer \
+        gpu-check lint fuzz configure test-programs
 .NOTPARALLEL:
 
 build: configure
@@ -48,6 +48,11 @@ bench: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target all benchmarks
 	$(RUN_PYTHON) -m bench $(BENCH_FLAGS)
 
+bench-targets: configure
+	$(SETUP) bench
+	cmake --build $(BUILD) --parallel $(JOBS) --target all winnow_bench
+	$(RUN_PYTHON) -m bench.targets $(BENCH_FLAGS)
+
 bench-python: build python
 	$(SETUP) test
 	$(RUN_PYTHON) -m bench.python_module $(BENCH_FLAGS)
@@ -57,11 +62,10 @@ bench-tokenizer: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target tokenizer_timer
 	$(RUN_PYTHON) -m bench.tokenizer $(BENCH_FLAGS)
 
-gpu-check:
-	@scripts/gpu-check --requirements
-	$(MAKE) test-programs
-	scripts/gpu-check $(BUILD) "$(PYTHON)"
-	$(MAKE) bench BENCH_FLAGS="--device cuda --layers 4 $(BENCH_FLAGS)"
+# `make gpu-check GPU_CHECK_FLAGS=--help` lists the parts and the flags.
+gpu-check: configure
+	$(SETUP) test
+	"$(PYTHON)" scripts/gpu-check --build $(BUILD) --bench-flags="$(BENCH_FLAGS)" $(GPU_CHECK_FLAGS)
 
 lint: python
 	$(SETUP) lint

@@ -57,8 +57,7 @@ def own_processes():
 
 @pytest.fixture(params=["cpu", "cuda"], scope="session")
 def device(request):
-    cli.require(request.param)
-    return request.param
+    return cli.require(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -43,14 +43,14 @@ def harness(model, rows, template, delimiter):
     return found["results"]["local"], sorted(found["samples"]["local"], key=lambda s: s["doc_id"])
 
 
-def check_agreement(folder, model, rows, template="", delimiter=" ", device="cpu"):
+def check_agreement(folder, model, rows, template="", delimiter=" "):
     source = {
         "path": write_rows(folder / "quiz.jsonl", rows),
         "template": template,
         "delimiter": delimiter,
     }
     config = {"model": model, "evaluate": {"choices": source}}
-    run = Run(folder, config, "--device", device, env={"HF_HUB_OFFLINE": "0"})
+    run = Run(folder, config, env={"HF_HUB_OFFLINE": "0"})
     totals, samples = harness(model, rows, template, delimiter)
     worst = 0
     for ours, theirs in zip(run.rows("original", "choices/quiz.jsonl"), samples, strict=True):
@@ -68,8 +68,8 @@ def check_agreement(folder, model, rows, template="", delimiter=" ", device="cpu
 
 
 @pytest.mark.parametrize(("template", "delimiter"), [("", " "), (TEMPLATE, "\n")])
-def test_pocket_moe(tmp_path, device, template, delimiter):
-    run = check_agreement(tmp_path, POCKET, items(CONTEXTS), template, delimiter, device)
+def test_pocket_moe(tmp_path, template, delimiter):
+    run = check_agreement(tmp_path, POCKET, items(CONTEXTS), template, delimiter)
     assert "lose the start of their question" in run.warnings
 
 

@@ -127,8 +127,8 @@ def test_a_script_under_torchrun_may_hold_several_commands():
 
 
 def test_the_gpus_of_a_host_give_the_statistics_of_one(tmp_path):
-    require("cuda")
-    command = ("calibrate", POCKET, "--data", DATA, "--device", "cuda", "--dtype", "float32")
+    device = require("cuda")
+    command = ("calibrate", POCKET, "--data", DATA, "--device", device, "--dtype", "float32")
     winnow(*command, "--out", tmp_path / "alone")
-    torchrun(torch.cuda.device_count(), *command, "--out", tmp_path / "shared")
+    torchrun(max(1, torch.cuda.device_count()), *command, "--out", tmp_path / "shared")
     assert_same_statistics(tmp_path / "shared", tmp_path / "alone")

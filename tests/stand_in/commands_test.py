@@ -1,7 +1,11 @@
-"""The commands on a stand-in for a GPU (device.h), where a tensor left on the host is an error."""
+"""The commands on a stand-in for a GPU (device.h), where a tensor left on the host is an error.
+
+The tests that take `on_device` also run on a real GPU.
+"""
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -9,7 +13,7 @@ import time
 import pytest
 from safetensors import safe_open
 from support.checkpoints import random_rows, save_random, tensors_of, write_ids
-from support.cli import attempt, read_rows, winnow, write_rows
+from support.cli import attempt, read_rows, require, winnow, write_rows
 from support.experiments import figures, saved_in, write_config
 from support.paths import BUILD, ORACLE, POCKET, ROOT
 from support.quantized import Fp8, Mxfp4, config_of, quantize, save_quantized
@@ -35,6 +39,14 @@ def on_stand_in(*args, capacity=None):
     return done
 
 
+@pytest.fixture(params=["stand_in", "cuda"])
+def on_device(request):
+    """Runs a command there. In a rehearsal of the GPU's checks, the stand-in plays the GPU."""
+    if request.param == "cuda" and require("cuda") == "cuda":
+        return lambda *args: winnow(*args, "--device", "cuda")
+    return on_stand_in
+
+
 def variants_in(out):
     return {v["name"]: v for v in json.loads((out / "results.json").read_text())["variants"]}
 
@@ -54,9 +66,9 @@ def assert_same_results(found, expected):
             assert defined(figures(ours[name], source)) == wanted, (name, source)
 
 
-def run_on_both(folder, config, *flags):
+def run_on_both(on_device, folder, config, *flags):
     winnow("run", config, *flags, "--out", folder / "cpu")
-    on_stand_in("run", config, *flags, "--out", folder / "device")
+    on_device("run", config, *flags, "--out", folder / "device")
     assert_same_results(folder / "device", folder / "cpu")
     return variants_in(folder / "device")
 
@@ -73,24 +85,26 @@ def shortened_demo(samples, length, prompts):
     return [DEMO, *(f"--set={key}={value}" for key, value in settings.items())]
 
 
-def test_the_demo_gives_the_plans_and_scores_of_the_cpu(tmp_path):
+def test_the_demo_gives_the_plans_and_scores_of_the_cpu(on_device, tmp_path):
     # Slim is compared on smaller models below. Here another order of sums rounds a few of its first
     # layer's weights differently, and later layers then choose other neurons.
     exact = "--set=compress.methods=[reap,m-smoe,hc-smoe]"
-    variants = run_on_both(tmp_path, *shortened_demo(samples=16, length=32, prompts=4), exact)
+    variants = run_on_both(
+        on_device, tmp_path, *shortened_demo(samples=16, length=32, prompts=4), exact
+    )
     assert len(variants) == 7
 
 
-def test_the_demo_runs_in_the_checkpoints_type_by_default(tmp_path):
+def test_the_demo_runs_in_the_checkpoints_type_by_default(on_device, tmp_path):
     demo = shortened_demo(samples=16, length=16, prompts=2)
-    on_stand_in("run", *demo, "--set=compress.ratios=0.5", "--dtype", "auto", "--out", tmp_path)
+    on_device("run", *demo, "--set=compress.ratios=0.5", "--dtype", "auto", "--out", tmp_path)
     with safe_open(tmp_path / "statistics.safetensors", "pt") as statistics:
         assert json.loads(statistics.metadata()["winnow-statistics"])["dtype"] == "bfloat16"
     for name in ("reap-50", "slim-50", "m-smoe-50", "hc-smoe-50"):
         assert figures(variants_in(tmp_path)[name], "held-out")["kl"] > 0
 
 
-def test_multiple_choice_and_the_depth_study_give_the_results_of_the_cpu(tmp_path):
+def test_multiple_choice_and_the_depth_study_give_the_results_of_the_cpu(on_device, tmp_path):
     item = {"question": "x = ", "choices": ["1", "def f"], "answer": 0}
     question = {"id": "a", "depth": 1, "question": "What is a list?", "answer": "A sequence."}
     graph = write_rows(tmp_path / "graph.jsonl", [question])
@@ -99,7 +113,7 @@ def test_multiple_choice_and_the_depth_study_give_the_results_of_the_cpu(tmp_pat
         "depth": {"path": graph, "max_new_tokens": 4, "judge": "original"},
     }
     config = write_config(tmp_path, {"model": POCKET, "evaluate": evaluate})
-    (found,) = run_on_both(tmp_path, config)["original"]["depth"]
+    (found,) = run_on_both(on_device, tmp_path, config)["original"]["depth"]
     assert found == pytest.approx(variants_in(tmp_path / "cpu")["original"]["depth"][0], rel=1e-3)
 
 
@@ -120,10 +134,12 @@ def small_experiment(folder, model, methods):
     return write_config(folder, config | {"evaluate": evaluate})
 
 
-def test_every_method_gives_the_plan_of_the_cpu(random_model, tmp_path):
+def test_every_method_gives_the_plan_of_the_cpu(on_device, random_model, tmp_path):
     methods = [method["name"] for method in json.loads(winnow("methods", "--json").stdout)]
     methods += ["reap:protect=true", "hc-smoe:max_tokens=64"]
-    variants = run_on_both(tmp_path, small_experiment(tmp_path, random_model("olmoe"), methods))
+    variants = run_on_both(
+        on_device, tmp_path, small_experiment(tmp_path, random_model("olmoe"), methods)
+    )
     assert len(variants) == 1 + len(methods)
 
 
@@ -136,36 +152,46 @@ COVERED = {"qwen-sharded", "granite-renamed", "qwen3.5-text", "llama4-text", "ol
 COVERED |= {"kimi-k2.5", "qwen3-vl", "deepseek-v3.2", "kimi-linear", "nemotron", "granite-hybrid"}
 
 
-@pytest.mark.parametrize("name", [name for name in MOE_RECIPES if name not in COVERED])
-def test_a_family_gives_the_results_of_the_cpu(random_model, name, tmp_path):
-    run_on_both(tmp_path, small_experiment(tmp_path, random_model(name), FAMILY_METHODS))
+@pytest.mark.parametrize(
+    ("on_device", "name"),
+    [("stand_in", name) for name in MOE_RECIPES if name not in COVERED]
+    + [("cuda", name) for name in MOE_RECIPES],
+    indirect=["on_device"],
+)
+def test_a_family_gives_the_results_of_the_cpu(on_device, random_model, name, tmp_path):
+    run_on_both(on_device, tmp_path, small_experiment(tmp_path, random_model(name), FAMILY_METHODS))
 
 
 PACKABLE = {"hidden_size": 64, "head_dim": 16, "intermediate_size": 32, "num_hidden_layers": 1}
 
 
+QUANTISED = {
+    "fp8": ("deepseek-v3", {}, Fp8("fp8", (8, 16))),
+    "mxfp4": ("gpt-oss", {"hidden_size": 64, "intermediate_size": 32}, Mxfp4()),
+    "nvfp4": ("mixtral", PACKABLE, nvfp4()),
+    "awq": ("mixtral", PACKABLE, Awq()),
+    "gptq": ("mixtral", PACKABLE, Gptq(symmetric=False)),
+}
+
+
 @pytest.mark.parametrize(
-    ("name", "changes", "scheme"),
-    [
-        ("deepseek-v3", {}, Fp8("fp8", (8, 16))),
-        ("gpt-oss", {"hidden_size": 64, "intermediate_size": 32}, Mxfp4()),
-        *(
-            pytest.param("mixtral", PACKABLE, scheme, marks=pytest.mark.slow)
-            for scheme in (nvfp4(), Awq(), Gptq(symmetric=False))
-        ),
-    ],
-    ids=["fp8", "mxfp4", "nvfp4", "awq", "gptq"],
+    ("on_device", "form"),
+    [("stand_in", "fp8"), ("stand_in", "mxfp4")]
+    + [pytest.param("stand_in", form, marks=pytest.mark.slow) for form in ("nvfp4", "awq", "gptq")]
+    + [("cuda", form) for form in QUANTISED],
+    indirect=["on_device"],
 )
-def test_quantised_weights_give_the_results_of_the_cpu(name, changes, scheme, tmp_path):
+def test_quantised_weights_give_the_results_of_the_cpu(on_device, form, tmp_path):
+    name, changes, scheme = QUANTISED[form]
     plain = save_random(name, tmp_path / "plain", **changes)
     tensors = quantize(tensors_of(plain), scheme)
     model = save_quantized(tmp_path / "model", config_of(plain), scheme, tensors)
     config = small_experiment(tmp_path, model, FAMILY_METHODS)
-    run_on_both(tmp_path, config)
-    on_stand_in("run", config, "--dtype", "auto", "--out", tmp_path / "default")
+    run_on_both(on_device, tmp_path, config)
+    on_device("run", config, "--dtype", "auto", "--out", tmp_path / "default")
 
 
-def test_refit_lowers_the_errors_as_on_the_cpu(tmp_path):
+def test_refit_lowers_the_errors_as_on_the_cpu(on_device, tmp_path):
     def errors(run, name, *flags):
         run("compress", POCKET, *REFIT, *flags, "--out", tmp_path / name)
         plan = json.loads((tmp_path / name / "winnow-plan.json").read_text())
@@ -173,7 +199,7 @@ def test_refit_lowers_the_errors_as_on_the_cpu(tmp_path):
 
     expected = errors(winnow, "cpu")
     for dtype, tolerance in [("float32", 1e-3), ("auto", 0.02)]:
-        found = errors(on_stand_in, dtype, "--dtype", dtype)
+        found = errors(on_device, dtype, "--dtype", dtype)
         assert found[0][1] < found[0][0]
         assert sum(found, []) == pytest.approx(sum(expected, []), rel=tolerance)
 
@@ -191,6 +217,14 @@ def test_a_model_that_streams_gives_the_results_of_a_resident_one(tmp_path):
         done = on_stand_in("run", config, "--memory", f"{memory}B", "--out", out, capacity=memory)
         assert "out of device memory" not in done.stderr
         assert_same_results(out, tmp_path / "resident")
+
+
+def test_it_says_when_the_memory_holds_less_than_the_batch(tmp_path):
+    prompts = write_ids(tmp_path / "prompts.jsonl", random_rows([500] + [2] * 15))
+    command = ("generate", POCKET, "--prompts", prompts, "--max-new-tokens", 1, "--force")
+    command += ("--memory", "80MiB", "--out", tmp_path / "out")
+    (held,) = re.findall(r"holds only (\d+) of 16 seq", on_stand_in(*command, "--batch", 99).stderr)
+    assert "holds only" not in on_stand_in(*command, "--batch", held).stderr
 
 
 def test_scores_against_a_reference_are_those_of_the_cpu(tmp_path):

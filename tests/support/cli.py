@@ -99,7 +99,11 @@ def has_gpu():
 
 
 def require(device):
+    """Returns the device to use. In a rehearsal of the GPU's checks, the CPU plays the GPU."""
+    if "WINNOW_REHEARSE_GPU" in os.environ:
+        return "cpu"
     if device == "cuda" and not has_gpu():
         if "WINNOW_REQUIRE_GPU" in os.environ:
             pytest.fail("WINNOW_REQUIRE_GPU is set, and there is no GPU or the build has no CUDA")
         pytest.skip("no GPU, or a build without CUDA")
+    return device
