@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdlib>
 
+#include <absl/strings/str_cat.h>
+
 #include "io/context.h"
 #include "io/progress.h"
 #include "ops/cuda_device.h"
@@ -12,7 +14,6 @@
 
 #ifdef WINNOW_WITH_CUDA
 #include <ATen/cuda/CUDAGraph.h>
-#include <absl/strings/str_cat.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/util/ScopeExit.h>
