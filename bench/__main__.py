@@ -44,8 +44,7 @@ def measure(options: Options, command: str) -> Results:
     except (InputError, WinnowFailed) as error:
         results.failures.append(str(error))
     if options.strict:
-        failed = dict.fromkeys(entry.peer for entry in results.not_run if entry.failed)
-        results.failures += [f"{peer} failed, and --strict was given" for peer in failed]
+        results.fail_with_peers()
     return results
 
 

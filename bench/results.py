@@ -90,6 +90,11 @@ class Results:
     not_run: list[NotRun] = dataclasses.field(default_factory=list)
     failures: list[str] = dataclasses.field(default_factory=list)  # any fails the run
 
+    def fail_with_peers(self) -> None:
+        """Makes a failure of each peer that was started and failed."""
+        failed = dict.fromkeys(entry.peer for entry in self.not_run if entry.failed)
+        self.failures += [f"{peer} failed, and --strict was given" for peer in failed]
+
     def kernel_ratios(self) -> list[Ratio]:
         ours = {timing.work: timing.seconds for timing in self.kernels if timing.by == WINNOW}
         return [

@@ -1,6 +1,8 @@
-"""Usage: python -m bench.targets [NAME,...] [FLAG]..., with the flags of `make bench`.
+"""Usage: make bench-targets BENCH_FLAGS="[NAME,...] [FLAG]..."
 
-The exit status is 0 whether a target is met or missed, and 1 if a measurement fails.
+The names come first: scoring, calibration, decoding, capacity or fitting (default all). The flags
+are those of `make bench`, without --only. The exit status is 0 whether a target is met or missed,
+and 1 if winnow fails, or if on a GPU a figure cannot be measured.
 """
 
 import dataclasses
@@ -38,6 +40,9 @@ def target_table(targets: list[Target]) -> str:
 
 
 def main(arguments: list[str]) -> int:
+    if {"-h", "--help"} & set(arguments):
+        print(__doc__)
+        return 0
     named = bool(arguments) and not arguments[0].startswith("-")
     command = f'make bench-targets BENCH_FLAGS="{shlex.join(arguments)}"'
     try:
@@ -53,6 +58,10 @@ def main(arguments: list[str]) -> int:
             targets += MEASURES[name](options, shape, runtime, results)
         except (InputError, Unsupported, WinnowFailed) as error:
             results.failures.append(f"{name}: {error}")
+    if runtime.on_gpu:
+        results.failures += [f"not measured: {t.what}" for t in targets if t.measured is None]
+    if options.strict:
+        results.fail_with_peers()
     print(render(results), target_table(targets), sep="\n", flush=True)
     judged = [dataclasses.asdict(target) | {"verdict": target.verdict} for target in targets]
     write_json(options.out, results.to_json() | {"targets": judged})

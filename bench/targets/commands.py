@@ -59,7 +59,8 @@ def decoding(options: Options, shape: Shape, runtime: Runtime, results: Results)
 
 def capacity(options: Options, shape: Shape, runtime: Runtime, _: Results) -> list[Target]:
     """With all the layers. A generation that streams or runs out of memory counts as 0 rows."""
-    rows, new_tokens = 4 * shape.rows, 8
+    rows = 4 * shape.rows
+    new_tokens = 64  # the prompts start a few at a time, and all must be under way together
     model = random_checkpoint(options, shape, runtime, hollow=True)
     with tempfile.TemporaryDirectory() as scratch:
         ids = random_ids("capacity", rows, CAPACITY_TOKENS - new_tokens, shape.vocabulary)

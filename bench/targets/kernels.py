@@ -45,7 +45,11 @@ def judge_scoring(results: Results) -> list[Target]:
         if kernel == "score":
             targets.append(
                 Target(
-                    "score: time over the fastest peer's", quotient(seconds, best), "under", 1, "x"
+                    "score: time over that of the fastest peer that ran",
+                    quotient(seconds, best),
+                    "under",
+                    1,
+                    "x",
                 )
             )
     return targets

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -13,7 +14,8 @@ from pathlib import Path
 from includes import ROOT
 
 from gpu_check import offline
-from gpu_check.parts import PARTS, Host, Part
+from gpu_check.commands import Host
+from gpu_check.parts import PARTS, Part
 from gpu_check.results import Result, read_result, summarize, write_atomically
 from gpu_check.steps import OUT_OF_TIME, run_side_by_side
 
@@ -35,7 +37,13 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--minutes", type=float, help="end within this time, and limit each part's")
     add("--resume", action="store_true", help="leave out the parts that have a result")
     add("--rehearse", action="store_true", help="use the CPU and small shapes in place of a GPU")
-    add("--bench-flags", default="", metavar="FLAGS", help="for the parts that time something")
+    add(
+        "--bench-flags",
+        type=shlex.split,
+        default=[],
+        metavar="FLAGS",
+        help="for the parts that time something",
+    )
     add("--pack", metavar="PYTHON", help="only fill .gpu/, for a host with this Python, as in 3.12")
     add("--offline", action="store_true", help="take libraries and Python packages from .gpu/")
     options = parser.parse_args(arguments)
@@ -43,6 +51,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         parser.error(f"there is no part '{name}'; --help lists them")
     if options.minutes is not None and not options.minutes > 0:
         parser.error("--minutes must be above 0")
+    if options.build.exists() and not options.build.is_dir():
+        parser.error(f"--build {options.build}: is not a folder")
     if options.pack and offline.PACK.exists():
         parser.error(f"{offline.PACK} exists; remove it to pack again")
     if options.offline and not any(offline.PACK.glob("*.deb")):
@@ -56,10 +66,8 @@ def find_gpu() -> tuple[str, str] | None:
     """The first GPU's description and compute capability."""
     query = ["nvidia-smi", "--query-gpu=name,driver_version,compute_cap", "--format=csv,noheader"]
     done = subprocess.run(["env", *query], capture_output=True, text=True)
-    if done.returncode != 0 or not done.stdout:
-        return None
-    name, driver, capability = done.stdout.splitlines()[0].rsplit(", ", 2)
-    return f"{name}, driver {driver}", capability
+    found = re.search(r"^(.+), (.+), (\d+\.\d+)$", done.stdout, re.M)
+    return (f"{found[1]}, driver {found[2]}", found[3]) if found else None
 
 
 def prepare(options: argparse.Namespace, capability: str) -> Host:
@@ -80,7 +88,7 @@ def prepare(options: argparse.Namespace, capability: str) -> Host:
     )
     os.environ["PATH"] += f":{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/bin"
     cores = len(os.sched_getaffinity(0))
-    return Host(build, cores, options.rehearse, cmake_flags, shlex.split(options.bench_flags))
+    return Host(build, cores, options.rehearse, cmake_flags, options.bench_flags)
 
 
 def choose(names: list[str]) -> list[Part]:
@@ -90,26 +98,26 @@ def choose(names: list[str]) -> list[Part]:
 
 
 def run_parts(parts: list[Part], host: Host, root: Path, minutes: float | None) -> None:
-    """Stops at a build that does not succeed, and before a part that may not fit in the time.
+    """Stops at a build that does not succeed, and passes over parts that may not fit in the time.
 
-    A build that runs out of time has no result. The first of the other parts always starts, if the
-    builds before it had little to do, so that every call gets further.
+    So that a short call does something too, its first check starts whatever its limit, unless the
+    builds took long. A part that the end of the call cuts short has no result.
     """
     began, checked = time.monotonic(), False
     for part in parts:
-        start, deadline = time.monotonic(), None
+        start, deadline, fits = time.monotonic(), None, True
         if minutes is not None:
-            end = began + minutes * 60
-            deadline = end if part.builds else min(end, start + part.minutes * 60)
-            fresh = not checked and start - began < 30
-            if start + part.minutes * 60 > end and not (part.builds or fresh):
-                return
+            end, limit = began + minutes * 60, start + part.minutes * 60
+            fits = limit <= end and not part.builds
+            deadline = limit if fits else end
+            if not (fits or part.builds or (not checked and start - began < 30)):
+                continue
         print(f"== {part.name}: {part.does}", flush=True)
         folder = root / part.name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         faults = run_side_by_side(part.steps(host, folder), folder, deadline)
-        if part.builds and OUT_OF_TIME in faults.values():
+        if not fits and OUT_OF_TIME in faults.values():
             return
         Result(time.monotonic() - start, faults).save(folder)
         if part.builds and faults:
@@ -141,7 +149,8 @@ def main(arguments: list[str]) -> int:
     if not options.resume:
         for part in chosen:
             shutil.rmtree(root / part.name, ignore_errors=True)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the steps are ended too
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that the steps are ended too
+        signal.signal(number, signal.default_int_handler)
     try:
         waiting = [part for part in chosen if part.builds or not read_result(root / part.name)]
         run_parts(waiting, host, root, options.minutes)
@@ -151,9 +160,10 @@ def main(arguments: list[str]) -> int:
     root.mkdir(parents=True, exist_ok=True)
     write_atomically(root / "summary.txt", summary)
     print(f"\n{summary}The logs are in {root}.")
-    results = [read_result(root / part.name) for part in chosen]
-    if None in results:
-        print("Some parts have not run. The same command with --resume goes on with them.")
-    if any(result and result.faults for result in results):
+    results = {part.name: read_result(root / part.name) for part in chosen}
+    left = [name for name, result in results.items() if result is None]
+    if left:
+        print(f"Not run yet, for --resume or to name on another host: {' '.join(left)}")
+    if any(result and result.faults for result in results.values()):
         return FAILED
-    return UNFINISHED if None in results else 0
+    return UNFINISHED if left else 0

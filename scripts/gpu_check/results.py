@@ -33,13 +33,15 @@ def read_result(folder: Path) -> Result | None:
 
 def figures_in(folder: Path) -> list[str]:
     path = folder / "bench.json"
-    targets = json.loads(path.read_text()).get("targets", []) if path.exists() else []
-    return [
+    written = json.loads(path.read_text()) if path.exists() else {}
+    figures = [
         f"{t['verdict']}: {t['what']}"
         + ("" if t["measured"] is None else f": {t['measured']:.4g}{t['unit']}")
         + f" ({t['relation']} {t['goal']:g})"
-        for t in targets
+        for t in written.get("targets", [])
     ]
+    absent = dict.fromkeys(entry["peer"] for entry in written.get("not_run", []))
+    return figures + ([f"peers that did not run: {'; '.join(absent)}"] if absent else [])
 
 
 def excerpt_of(log: Path) -> list[str]:

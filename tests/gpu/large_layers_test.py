@@ -13,6 +13,7 @@ import winnow_internals
 import winnow_moe as winnow
 from support.cli import require
 from support.paths import BUILD
+from support.python_plugins import own_registrations
 
 from bench.checkpoint import random_checkpoint
 from bench.options import parse_options
@@ -52,25 +53,49 @@ def large():
     return Large(require("cuda"))
 
 
-# An upload takes about as long as a layer does on five batches. With less work the kernels wait
-# for the weights, and with more an upload could overwrite weights that are still being read.
-@pytest.mark.parametrize("batches", [1, 12])
-def test_streamed_results_equal_resident_ones_five_times_over(large, batches):
-    rows = large.rows(batches * large.shape.tokens // large.shape.positions)
+class Dawdling(winnow.Statistic):
+    """Keeps the GPU busy, without waiting for it, for longer than a layer takes to upload."""
+
+    def observe(self, batch):
+        if batch.input.is_cuda:
+            torch.cuda._sleep(300_000_000)  # cycles
+        return batch.router_logits.new_zeros(batch.router_logits.shape[1])
+
+
+class DawdlingPrune(winnow.Prune):
+    statistics = ["dawdling"]
+
+    def saliency(self, layer, budget):
+        return layer.get("dawdling")
+
+
+@pytest.fixture
+def dawdle():
+    with own_registrations():
+        winnow.register("dawdling")(Dawdling)
+        winnow.register("dawdle")(DawdlingPrune)
+        yield "dawdle"
+
+
+def test_streamed_results_equal_resident_ones_five_times_over(large, dawdle):
+    """In scoring, the kernels catch up with the uploads, and could read weights that have not come.
+    In this calibration they fall behind, and an upload could overwrite weights that they need."""
+    rows = large.rows(2 * large.shape.tokens // large.shape.positions)
 
     def results(memory):
         model = winnow.load(large.folder, device=large.device, memory=f"{memory}B", quiet=True)
-        statistics = winnow.calibrate(model, rows, methods="reap", max_length=len(rows[0]))
+        methods = ["reap", dawdle]
+        statistics = winnow.calibrate(model, rows, methods=methods, max_length=len(rows[0]))
         scores = winnow.score(model, rows, per_token=True).per_token
         return statistics["count"], statistics["gated-norm"], torch.cat(scores["log_prob"])
 
     expected, peak = large.watch(lambda: results(RESIDENT))
-    weights = 2 * large.shape.parameters
-    assert peak is None or peak > weights, "the layers did not stay"
+    layers = 2 * (large.shape.parameters - 2 * large.shape.hidden * large.shape.vocabulary)
+    assert peak is None or peak > layers, "the layers did not stay"
     for _ in range(5):
         found, peak = large.watch(lambda: results(STREAMED))
         torch.testing.assert_close(found, expected, atol=0, rtol=0)
-        assert peak is None or peak < weights, "the layers did not stream"
+        assert peak is None or peak < layers, "the layers did not stream"
     assert winnow_internals.kernel_fallbacks() == []
 
 

@@ -18,6 +18,7 @@ class Check:
         monkeypatch.setattr(signal, "signal", lambda *_: None)
         self.main = importlib.import_module("gpu_check.main")
         self.parts = importlib.import_module("gpu_check.parts")
+        self.commands = importlib.import_module("gpu_check.commands")
         self.folder, self.given = folder, []
         monkeypatch.setattr(self.main, "PARTS", self.given)
 
@@ -65,7 +66,7 @@ def test_a_failed_build_stops_it(check):
 
 
 def test_each_call_takes_the_parts_that_fit_and_at_least_one(check):
-    for name, minutes in [("long", 9), ("short", 1), ("longer", 9)]:
+    for name, minutes in [("long", 9), ("longer", 9), ("short", 1)]:
         check.add(name, minutes=minutes)
     assert check("--minutes", "5", "--resume") == (3, ["long", "short"])
     assert check("--minutes", "5", "--resume") == (0, ["longer"])
@@ -80,11 +81,12 @@ def test_a_part_that_hangs_is_ended_with_its_children(check, tmp_path):
     assert not status.exists() or "(sleeping)" not in status.read_text()
 
 
-def test_a_build_that_runs_out_of_time_goes_on_in_the_next_call(check):
-    check.add("build", "test -e begun || { touch begun; sleep 600; }", builds=True)
-    check.add("first")
-    assert check("--minutes", "0.02", "--resume") == (3, ["build"])
-    assert check("--minutes", "5", "--resume") == (0, ["build", "first"])
+@pytest.mark.parametrize("builds", [False, True])
+def test_a_part_that_the_end_of_a_call_cuts_short_runs_in_the_next(check, builds):
+    check.add("cut", "test -e begun || { touch begun; sleep 600; }", builds=builds)
+    check.add("next")
+    assert check("--minutes", "0.02", "--resume") == (3, ["cut"])
+    assert check("--minutes", "5", "--resume") == (0, ["cut", "next"])
 
 
 @pytest.mark.parametrize(
@@ -97,10 +99,10 @@ def test_a_build_that_runs_out_of_time_goes_on_in_the_next_call(check):
 )
 def test_a_skip_or_no_test_at_all_is_a_failure(check, tmp_path, cases, fault):
     (tmp_path / "report.xml").write_text(f"<testsuites><testsuite>{cases}</testsuite></testsuites>")
-    assert check.parts.not_all_ran(tmp_path / "report.xml", False, "") == fault
+    assert check.commands.not_all_ran(tmp_path / "report.xml", False, "") == fault
 
 
 def test_it_finds_the_file_of_every_collected_gpu_test(check, request):
     on_gpu = {item.path for item in request.session.items if item.get_closest_marker("gpu")}
-    found = {ROOT / file for file in check.parts.files_with_gpu_tests()}
+    found = {ROOT / file for file in check.commands.files_with_gpu_tests()}
     assert on_gpu | {ROOT / "tests" / "oracle_test.py"} <= found

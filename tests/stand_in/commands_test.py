@@ -43,7 +43,8 @@ def on_stand_in(*args, capacity=None):
 def on_device(request):
     """Runs a command there. In a rehearsal of the GPU's checks, the stand-in plays the GPU."""
     if request.param == "cuda" and require("cuda") == "cuda":
-        return lambda *args: winnow(*args, "--device", "cuda")
+        # This also gives each command a process, which a fault on the GPU would leave unusable.
+        return lambda *args: winnow(*args, "--device", "cuda", env={"WINNOW_SAVE_SECONDS": "0"})
     return on_stand_in
 
 
