@@ -1,7 +1,6 @@
 """Takes the libraries that a GPU host may lack to one that has no network.
 
-The host must have a compiler, nvcc, CMake, Ninja, and the headers of curl, OpenSSL and zlib. Its
-Python must have its headers, PyTorch, pyarrow, transformers, SciPy, psutil, pytest and xdist.
+docs/gpu.md lists what the host must have itself.
 """
 
 import os
