@@ -15,8 +15,12 @@ def time_only(
     """Times the tuned kernels whose names match the pattern `names`, and their peers."""
     flags = [f"--benchmark_filter=^({names})/.*/tuned", *options.google_flags]
     options = dataclasses.replace(options, only=["kernels"], google_flags=flags)
-    time_kernels(options, runtime, results)
-    time_kernel_peers(options, shape, runtime, results)
+    own = Results({})  # or the peers of an earlier target's kernels would be timed again
+    time_kernels(options, runtime, own)
+    time_kernel_peers(options, shape, runtime, own)
+    results.kernels += own.kernels
+    results.not_run += own.not_run
+    results.failures += own.failures
 
 
 def timings_of(kernel: str, results: Results) -> dict[str, KernelTiming]:
