@@ -1,7 +1,6 @@
 """transformers' models of a given shape, with random weights made on the device."""
 
 import json
-import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, PretrainedConfig
 from bench.checkpoint import BUILT_IN_FAMILIES
 from bench.errors import Unsupported
 from bench.peers import device
+from bench.safetensors_header import bfloat16_header
 from bench.setting import Runtime, Shape
 
 
@@ -69,15 +69,9 @@ def randomize(name: str, weight: Tensor, layers: int) -> Tensor:
 
 def save_hollow(weights: dict[str, Tensor], path: Path) -> None:
     """Saves bfloat16 zeros of these shapes as a hole in the file, which takes no disk."""
-    header, end = {}, 0
-    for name, weight in weights.items():
-        begin, end = end, end + 2 * math.prod(weight.shape)
-        header[name] = {"dtype": "BF16", "shape": list(weight.shape), "data_offsets": [begin, end]}
-    text = json.dumps(header).encode()
-    text += b" " * (-len(text) % 8)
     with path.open("wb") as file:
-        file.write(len(text).to_bytes(8, "little") + text)
-        file.truncate(file.tell() + end)
+        file.write(bfloat16_header({name: weight.shape for name, weight in weights.items()}))
+        file.truncate(file.tell() + sum(2 * weight.numel() for weight in weights.values()))
 
 
 def write(shape: Shape, runtime: Runtime, hollow: bool, out: Path) -> Iterator[Path]:

@@ -10,6 +10,8 @@ import torch
 from support.cli import CPU
 from support.paths import BUILD
 
+from bench.safetensors_header import bfloat16_header
+
 HIDDEN = 512
 VOCABULARY = 512
 
@@ -47,19 +49,14 @@ def save_large(folder, layers, experts, width, hollow=False):
         "tie_word_embeddings": True,
     }
     (folder / "config.json").write_text(json.dumps(config))
-    header, end = {}, 0
-    for name, shape in shapes_of(layers, experts, width).items():
-        begin, end = end, end + 2 * math.prod(shape)
-        header[name] = {"dtype": "BF16", "shape": shape, "data_offsets": [begin, end]}
-    text = json.dumps(header).encode()
-    text += b" " * (-len(text) % 8)
+    shapes = shapes_of(layers, experts, width)
     # Its length is a prime, so that no two experts begin at the same place in it.
     noise = torch.randn(1_000_003, generator=torch.Generator().manual_seed(0)) * 0.05
     noise = noise.bfloat16().view(torch.uint8).numpy().tobytes()
     with (folder / "model.safetensors").open("wb") as file:
-        file.write(len(text).to_bytes(8, "little") + text)
-        for name, entry in header.items():
-            size = 2 * math.prod(entry["shape"])
+        file.write(bfloat16_header(shapes))
+        for name, shape in shapes.items():
+            size = 2 * math.prod(shape)
             if hollow and ".experts." in name:
                 file.seek(size, os.SEEK_CUR)
             elif "norm" in name:
